@@ -1,0 +1,3 @@
+from rcov.cli import main
+
+main()

@@ -1,0 +1,57 @@
+"""The INRIA person data set (Dalal and Triggs, CVPR 2005)."""
+
+from pathlib import Path
+
+import numpy as np
+
+from rcov.datasets.benchmark import Benchmark, backgrounds, fingerprint, images_in
+from rcov.datasets.sources import Source
+from rcov.descriptors.images import read_image
+from rcov.detect.training import TrainingSet
+from rcov.errors import InputError
+from rcov.kernels.threads import thread_map
+
+SOURCE = Source(
+    name="INRIA",
+    folders=("INRIAPerson",),
+    marker="96X160H96",
+    url="http://pascal.inrialpes.fr/data/human/INRIAPerson.tar",
+    checksum="md5:6af009c6386c86f78f77e81003df84dc",
+)
+FOLDERS = ("96X160H96/Train/pos", "Train/neg", "70X134H96/Test/pos", "Test/neg")
+WINDOW = (128, 64)
+PERSON = (12.32, 16.0, 51.68, 112.0)  # 96 pixels high, and 0.41 times as wide
+
+
+def photo_of(crop: Path) -> str:
+    """Crops of one photo differ in their last letter."""
+    return crop.stem[:-1]
+
+
+def read_inria(data: Path | None, validation: bool = False) -> Benchmark:
+    """With `validation`, every fourth training photo stands in for the test set."""
+    root = SOURCE.find(data)
+    people, scenes = (images_in(root / folder) for folder in FOLDERS[:2])
+    if validation:
+        held = set(sorted(set(map(photo_of, people)))[::4])
+        test_people, test_scenes = [p for p in people if photo_of(p) in held], scenes[::4]
+        people = [path for path in people if photo_of(path) not in held]
+        scenes = sorted(set(scenes) - set(test_scenes))
+    else:
+        test_people, test_scenes = (images_in(root / folder) for folder in FOLDERS[2:])
+    crops, test_crops = thread_map(_read_crop, people), thread_map(_read_crop, test_people)
+    return Benchmark(
+        "INRIA, validation split" if validation else "INRIA",
+        fingerprint([*crops, *scenes, *test_crops, *test_scenes]),
+        TrainingSet(WINDOW, PERSON, crops, backgrounds(scenes)),
+        test_crops,
+        [photo_of(path) for path in test_people],
+        backgrounds(test_scenes),
+    )
+
+
+def _read_crop(path: Path) -> np.ndarray:
+    crop = read_image(path)
+    if np.less(crop.shape, WINDOW).any():
+        raise InputError(f"{path}: smaller than the 64x128 window")
+    return crop

@@ -1,0 +1,116 @@
+"""Region covariance descriptors of any image, in float64 (section 4)."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rcov.descriptors.images import check_size, to_colour, to_grey
+from rcov.descriptors.sets import neighbours
+from rcov.kernels import moments
+from rcov.kernels.pixels import paper_features
+from rcov.kernels.threads import spans, thread_map
+from rcov.spd import regularize
+
+STRIP_PIXELS = 2**15  # features are made a strip at a time, which stays in cache
+
+
+def _source(image: Any, features: str | None) -> np.ndarray:
+    if features in ("paper", "colour"):
+        return to_grey(image) if features == "paper" else to_colour(image)
+    if features is not None:
+        raise ValueError(f'features must be "paper", "colour" or None, not {features!r}')
+    own = np.asarray(image)
+    if own.ndim != 3 or own.dtype.kind not in "fiub" or not np.isfinite(own).all():
+        raise ValueError(f"a feature image is finite numbers of shape (h, w, d), not {own.shape}")
+    check_size(*own.shape[:2])
+    return own
+
+
+def _planes(source: np.ndarray, features: str | None, rows: slice, columns: slice) -> np.ndarray:
+    """The features of part of an image, with shape (d, rows, columns)."""
+    if features is None:
+        return np.ascontiguousarray(np.moveaxis(source[rows, columns], -1, 0), np.float64)
+    top, left = max(rows.start - 1, 0), max(columns.start - 1, 0)
+    around = source[top : rows.stop + 1, left : columns.stop + 1]  # derivatives before cropping
+    inner = (
+        slice(rows.start - top, rows.stop - top),
+        slice(columns.start - left, columns.stop - left),
+    )
+    ix, iy, length, ixx, iyy, angle = (
+        f[inner] for f in paper_features(neighbours(to_grey(around)))
+    )
+    y, x = np.mgrid[rows, columns]
+    if features == "paper":
+        return np.array([x, y, ix, iy, length, ixx, iyy, angle])
+    return np.array([x, y, *np.moveaxis(around[inner], -1, 0), ix, iy, ixx, iyy])
+
+
+def feature_image(image: Any, features: str = "paper") -> np.ndarray:
+    """Eq. 25 at every pixel, with shape (h, w, 8); or (h, w, 9) for "colour"."""
+    source = _source(image, features)
+    return np.moveaxis(_planes(source, features, *(slice(0, n) for n in source.shape[:2])), 0, -1)
+
+
+def _whole_pixels(boxes: ArrayLike, shape: tuple[int, ...], name: str) -> np.ndarray:
+    given = np.asarray(boxes, np.float64)
+    if given.size and given.shape[-1:] != (4,):
+        raise ValueError(f"{name} must have shape (..., 4): x1, y1, x2, y2; not {given.shape}")
+    x1, y1, x2, y2 = corners = np.rint(given.reshape(-1, 4)).T
+    inside = (x1 >= 0) & (y1 >= 0) & (x2 <= shape[1]) & (y2 <= shape[0])
+    for index in np.flatnonzero(~(inside & (x1 < x2) & ((x2 - x1) * (y2 - y1) > 1)))[:1]:
+        raise ValueError(
+            f"{name}[{index}] = {corners[:, index].tolist()} must lie inside the "
+            f"{shape[1]}x{shape[0]} image and cover at least two pixels"
+        )
+    return np.ascontiguousarray(corners.T, np.int64)
+
+
+def _covariances(source: np.ndarray, features: str | None, boxes: np.ndarray) -> np.ndarray:
+    d = {"paper": 8, "colour": 9, None: source.shape[-1]}[features]
+    counts, means, scatters = (
+        np.zeros(len(boxes)),
+        np.zeros((len(boxes), d)),
+        np.zeros((len(boxes), d, d)),
+    )
+
+    def measure(rows: slice) -> tuple[np.ndarray, ...]:
+        hit = np.flatnonzero((boxes[:, 1] < rows.stop) & (boxes[:, 3] > rows.start))
+        if not len(hit):
+            return hit, counts[:0], means[:0], scatters[:0]
+        columns = slice(boxes[hit, 0].min(), boxes[hit, 2].max())
+        local = boxes[hit] - (columns.start, rows.start) * 2
+        local[:, 1::2] = local[:, 1::2].clip(0, rows.stop - rows.start)
+        return hit, *moments.box_moments(_planes(source, features, rows, columns), local)
+
+    strips = spans(len(source), max(STRIP_PIXELS // max(source.shape[1], 1), 16))
+    for group in spans(len(strips), 8):
+        for part in thread_map(measure, strips[group]):
+            moments.merge(counts, means, scatters, *part)
+    return scatters / (counts - 1)[:, None, None]
+
+
+def region_covariances(
+    image: Any,
+    boxes: ArrayLike,
+    features: str | None = "paper",
+    *,
+    window: ArrayLike | None = None,
+    jitter: float = 1e-10,
+) -> np.ndarray:
+    """The covariance of the features in each box (eq. 24), with shape (..., d, d).
+
+    Boxes are x1, y1, x2, y2, with x2 and y2 just outside. `features` is "paper" (eq. 25, d = 8),
+    "colour" (x, y, R, G, B, |Ix|, |Iy|, |Ixx|, |Iyy|), or None if `image` is itself a feature
+    image of shape (h, w, d). With a `window` box, results are normalised by its variances (eq. 26).
+    `jitter` times the mean variance is added to the diagonal, so that a flat region is definite.
+    """
+    source = _source(image, features)
+    result = _covariances(source, features, _whole_pixels(boxes, source.shape, "boxes"))
+    if window is not None:
+        whole = _covariances(source, features, _whole_pixels(window, source.shape, "window"))
+        deviations = np.sqrt(whole.diagonal(0, 1, 2))
+        deviations = np.where(deviations > 1e-9 * deviations.max(), deviations, 1)
+        result /= deviations[:, :, None] * deviations[:, None]
+    shape = np.shape(boxes)[:-1] if len(result) else (0,)
+    return regularize(result, jitter).reshape(*shape, *result.shape[1:])

@@ -1,0 +1,1 @@
+"""Sliding-window detectors: scanning, training, grouping and model files."""

@@ -1,0 +1,58 @@
+"""From accepted windows to one box an object."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rcov.kernels.grouping import climb, suppress
+
+
+class Detections(NamedTuple):
+    boxes: np.ndarray  # (n, 4): x1, y1, x2, y2
+    scores: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Detections"]) -> "Detections":
+        nothing = cls(np.empty((0, 4)), np.empty(0, np.float32))
+        return cls(*map(np.concatenate, zip(nothing, *parts)))
+
+    def take(self, index: np.ndarray) -> "Detections":
+        return Detections(self.boxes[index], self.scores[index])
+
+    def best_first(self) -> "Detections":
+        return self.take(np.argsort(-self.scores, kind="stable"))
+
+
+def greedy(found: Detections, overlap: float) -> Detections:
+    """Keep each box that shares at most `overlap` of the smaller area with every better one."""
+    if not len(found.scores):
+        return found
+    found = found.best_first()
+    return found.take(suppress(found.boxes, overlap) == np.arange(len(found.scores)))
+
+
+def mean_shift(found: Detections, overlap: float, bandwidth: tuple[float, float]) -> Detections:
+    """Fig. 9: the modes of the detections, each with the mean size of those that climb to it.
+
+    `bandwidth` is a share of a box's width and height. Across scales it is a factor of 1.3.
+    A mode has the best score of its detections, and modes then suppress each other.
+    """
+    from scipy.spatial import KDTree
+
+    if not len(found.scores):
+        return found
+    boxes, scores = found.best_first()
+    centres, sizes = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
+    points = np.column_stack([centres, np.log(sizes[:, 1])])
+    widths = np.column_stack([sizes * bandwidth, np.full(len(sizes), np.log(1.3))])
+    tree, weights = KDTree(centres), scores.astype(float)
+    modes = np.empty_like(centres)
+    for i, reach in enumerate(5 * widths[:, :2].max(1)):
+        near = np.array(tree.query_ball_point(centres[i], reach))
+        modes[i] = climb(points, widths, weights, i, near)[:2]
+    same_mode = suppress(np.hstack([modes - sizes / 2, modes + sizes / 2]), 0.9)
+    leaders, members = np.unique(same_mode, return_inverse=True)
+    halves = np.column_stack([np.bincount(members, s) / np.bincount(members) / 2 for s in sizes.T])
+    merged = np.hstack([modes[leaders] - halves, modes[leaders] + halves])
+    return greedy(Detections(merged, scores[leaders]), overlap)

@@ -1,0 +1,1 @@
+"""Error curves, per-image matching and intervals."""

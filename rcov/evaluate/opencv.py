@@ -1,0 +1,75 @@
+"""OpenCV's HOG people detector, measured as ours are. OpenCV is needed only here."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rcov.descriptors.tables import Layout
+from rcov.detect.grouping import Detections, greedy
+from rcov.detect.mining import Background
+from rcov.detect.pyramid import resize, scales, shrunk
+from rcov.detect.scan import Scan
+from rcov.errors import InputError
+from rcov.evaluate.det import Evidence
+from rcov.kernels.threads import thread_map
+
+LAYOUT = Layout(128, 64, 8, ("hog",))
+
+
+def people_detector(window: tuple[int, int] = (128, 64)) -> Any:
+    if window != (LAYOUT.height, LAYOUT.width):
+        raise InputError("opencv-hog needs a 64x128 window")
+    try:
+        import cv2
+
+        hog = cv2.HOGDescriptor()
+    except (ImportError, AttributeError):
+        raise InputError(
+            'opencv-hog needs OpenCV 4: pip install "opencv-python-headless<5"'
+        ) from None
+    hog.setSVMDetector(np.asarray(cv2.HOGDescriptor.getDefaultPeopleDetector()))
+    return hog
+
+
+def evaluate_windows(
+    positives: Sequence[np.ndarray],
+    photos: Sequence[str],
+    backgrounds: Sequence[Background],
+    stride: int,
+    scale_step: float,
+) -> Evidence:
+    """On the same windows of the same pyramid as `det.evaluate_windows`."""
+    hog = people_detector()
+
+    def score_crop(crop: np.ndarray) -> float:
+        corner = ((crop.shape[1] - LAYOUT.width) // 2, (crop.shape[0] - LAYOUT.height) // 2)
+        return np.ravel(hog.detect(crop, -1e9, searchLocations=[corner])[1])[0]
+
+    def scan_photo(background: Background) -> Scan:
+        image, parts = background.read(), [np.empty(0)]
+        for scale in scales(image.shape, LAYOUT, scale_step):
+            level = resize(image, shrunk(image.shape, scale))
+            parts.append(np.ravel(hog.detect(level, -1e9, (stride, stride), (0, 0))[1]))
+        return Scan(np.concatenate(parts).astype(np.float32), 0)
+
+    people = np.array(thread_map(score_crop, positives), np.float32)
+    return Evidence.gather(people, photos, thread_map(scan_photo, backgrounds))
+
+
+def detect_thoroughly(image: np.ndarray, min_height: float) -> Detections:
+    """Its best settings for whole photos, far more accurate than `detectMultiScale`.
+
+    Stride 4 and threshold -0.7, on a pyramid in steps of 1.05, with 24 pixels of
+    replicated border. A person is the central 100 pixels of the window.
+    """
+    hog, border = people_detector(), 24
+
+    def search(scale: float) -> Detections:
+        level = np.pad(resize(image, shrunk(image.shape, scale)), border, "edge")
+        corners, scores = hog.detect(level, -0.7, (4, 4), (0, 0))
+        boxes = np.tile(np.reshape(corners, (-1, 2)) - border, 2) + np.array([11.5, 14, 52.5, 114])
+        return Detections(boxes * scale, np.ravel(scores))
+
+    parts = thread_map(search, scales(image.shape, LAYOUT, 1.05, min_height / 100, border))
+    return greedy(Detections.joined(parts), 0.65)

@@ -1,0 +1,134 @@
+"""Integral images of the features and their products, in exact integer arithmetic.
+
+Features are rounded to integers small enough that no sum over a window reaches 2^32. The integrals
+may wrap around, yet every sum read from them is exact. So a window has the same descriptor
+wherever it lies, in a photo or in a training crop.
+
+A table has shape (rows, columns, depth), with an entry every `cell` pixels.
+"""
+
+import math
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from rcov.kernels import pixels
+from rcov.kernels.compiler import kernel
+from rcov.kernels.lanes import load, splat, store, traced
+from rcov.kernels.tracing import FLOAT32, INT32, LANES, Memory, Value, transpose
+
+PAPER, ORIENTED, TEXTURE, HOG = range(4)
+FEATURES = 6
+
+# What a table holds at each depth: sums of these products of features 0 to 5, x and y.
+MOMENTS: list[tuple[Any, ...]] = [
+    *((k,) for k in range(FEATURES)),
+    *((k, k) for k in range(FEATURES)),
+    *((axis, k) for axis in "xy" for k in range(FEATURES)),
+    *combinations(range(FEATURES), 2),
+]
+MOMENT_DEPTH, HOG_DEPTH = 40, LANES
+
+
+def vector_starts(depth: int) -> list[int]:
+    """Where the vectors that cover a table entry start. The last may overlap its neighbour."""
+    return [min(start, depth - LANES) for start in range(0, depth, LANES)]
+
+
+def _neighbours(image: Memory, y: Value, x: Value) -> pixels.Pixel:
+    return lambda dy, dx: image.load(y + 1 + dy, x + 1 + dx).to(FLOAT32, signed=False)
+
+
+def _accumulate(sums: Memory, terms: list[Value]) -> None:
+    for row, term in enumerate(terms):
+        sums[row, 0] = sums.load(row, 0) + term
+
+
+def _moment_adder(features: Any) -> Any:
+    @traced()
+    def add(image: Memory, y: Value, x: Value, gains: Memory, sums: Memory) -> None:
+        values = features(_neighbours(image, y, x))
+        factors: dict[Any, Value] = {
+            k: (f * gains[k] + 0.5).to(INT32) for k, f in enumerate(values)
+        }
+        factors |= {"x": x.to(INT32).ramp(), "y": y}
+        _accumulate(sums, [math.prod(factors[name] for name in moment) for moment in MOMENTS])  # type: ignore[misc]
+
+    return add
+
+
+_add_paper = _moment_adder(pixels.paper_features)
+_add_oriented = _moment_adder(pixels.oriented_features)
+_add_texture = _moment_adder(pixels.texture_features)
+
+
+@traced()
+def _add_votes(image: Memory, y: Value, x: Value, gains: Memory, sums: Memory) -> None:
+    votes = pixels.orientation_votes(_neighbours(image, y, x), pixels.HOG_BINS)
+    _accumulate(sums, [(vote * gains[0] + 0.5).to(INT32) for vote in votes])
+
+
+@traced()
+def _transpose_sums(sums: Memory, start: Value, columns: Memory) -> None:
+    for row, vector in enumerate(transpose([sums.load(start + k, 0) for k in range(LANES)])):
+        columns[row, 0] = vector
+
+
+@kernel
+def _integrate(
+    image: np.ndarray, kind: int, gains: np.ndarray, cell: int, table: Any, work: np.ndarray
+) -> None:
+    rows, columns = table.shape[:2]
+    depth = HOG_DEPTH if kind == HOG else MOMENT_DEPTH
+    sums, transposed = work[:MOMENT_DEPTH], work[MOMENT_DEPTH:]
+    zero = splat(work, 0)
+    for block in range(0, depth, LANES):
+        for row in range(rows):
+            store(zero, table, row, 0, min(block, depth - LANES))
+        for column in range(columns):
+            store(zero, table, 0, column, min(block, depth - LANES))
+    for x in range(0, (columns - 1) * cell, LANES):
+        for k in range(depth):
+            store(zero, sums, k, 0)  # running sums down 16 columns of pixels
+        left = x // cell
+        cells = min(LANES // cell, columns - 1 - left)
+        for row in range(1, rows):
+            for y in range((row - 1) * cell, row * cell):
+                if kind == PAPER:
+                    _add_paper(image, y, x, gains, sums)
+                elif kind == ORIENTED:
+                    _add_oriented(image, y, x, gains, sums)
+                elif kind == TEXTURE:
+                    _add_texture(image, y, x, gains, sums)
+                else:
+                    _add_votes(image, y, x, gains, sums)
+            for block in range(0, depth, LANES):
+                start = min(block, depth - LANES)
+                _transpose_sums(sums, start, transposed)
+                running = load(table, row, left, start)
+                for column in range(cells):
+                    for lane in range(column * cell, (column + 1) * cell):
+                        running += load(transposed, lane, 0)
+                    store(running, table, row, left + column + 1, start)
+
+
+@kernel
+def integrate(
+    images: np.ndarray,
+    maps: np.ndarray,
+    gains: np.ndarray,
+    cell: int,
+    tables: np.ndarray,
+    first: int,
+    work: np.ndarray,
+) -> None:
+    """Fill tables[:, :, first + i] from image i, which has a border of one pixel.
+
+    Each row of `maps` is a kind of features and the depth at which its sums start. Images are
+    2 + 16 k pixels wide, `cell` divides 16, and `work` has shape (MOMENT_DEPTH + 16, 16).
+    """
+    for i in range(len(images)):
+        for k in range(len(maps)):
+            table = tables[:, :, first + i, maps[k, 1] :]
+            _integrate(images[i], maps[k, 0], gains[k], cell, table, work)

@@ -1,0 +1,1 @@
+"""Learning on manifolds. Nothing here knows of images."""

@@ -1,0 +1,51 @@
+"""The poster's base kernels. Each is a function of one inner product.
+
+That product is trace(log C1 log C2) for SPD matrices, and |Y1' Y2|^2 for subspaces. So an RBF and a
+polynomial on it give all four families: log-Euclidean and projection, RBF and polynomial.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+WIDTHS = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0)
+DEGREES = (1, 2, 3, 4)
+
+
+class Products(NamedTuple):
+    """Inner products between two sets of points, and of each point with itself."""
+
+    cross: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+
+    def squared_distances(self) -> np.ndarray:
+        return np.maximum(self.left[:, None] + self.right - 2 * self.cross, 0)
+
+
+class BaseKernel(NamedTuple):
+    """exp(-gamma |x - y|^2) if `degree` is 0, and else (gamma <x, y>)^degree."""
+
+    gamma: float
+    degree: int = 0
+
+    def __call__(self, products: Products) -> np.ndarray:
+        if self.degree:
+            return (self.gamma * products.cross) ** self.degree
+        return np.exp(-self.gamma * products.squared_distances())
+
+
+def base_kernels(
+    training: Products, widths: Sequence[float] = WIDTHS, degrees: Sequence[int] = DEGREES
+) -> list[BaseKernel]:
+    """Gamma is a width over the median squared distance, or 1 over the mean squared norm."""
+    squared = training.squared_distances()
+    apart = squared[squared > 1e-12 * training.left.max()]
+    if not apart.size:
+        raise ValueError("all samples are the same point")
+    median, norm = float(np.median(apart)), float(training.left.mean())
+    return [
+        *(BaseKernel(width / median) for width in widths),
+        *(BaseKernel(1 / norm, k) for k in degrees),
+    ]

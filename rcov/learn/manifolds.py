@@ -1,0 +1,84 @@
+"""What boosting needs of a manifold (section 7), and three manifolds that have it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from rcov import grassmann, spd
+from rcov.learn.weak import padded
+
+BOOSTING_TOLERANCE = 1e-3  # a weak learner's base point need not be the exact mean
+
+
+class Manifold(Protocol):
+    """Any object with these three members will do."""
+
+    point_ndim: int  # the axes of one point
+
+    def mean(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The weighted mean of n points (eq. 16)."""
+
+    def tangent_vectors(self, points: np.ndarray, base: np.ndarray) -> np.ndarray:
+        """log_base of n points, as rows whose Euclidean length is the Riemannian one (eq. 11)."""
+
+
+class SPD:
+    point_ndim = 2
+
+    def mean(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return spd.mean(points, weights, tolerance=BOOSTING_TOLERANCE)
+
+    def tangent_vectors(self, points: np.ndarray, base: np.ndarray) -> np.ndarray:
+        return spd.tangent_vectors(points, base)
+
+
+class Grassmann:
+    point_ndim = 2
+
+    def mean(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return grassmann.mean(points, weights, tolerance=BOOSTING_TOLERANCE)
+
+    def tangent_vectors(self, points: np.ndarray, base: np.ndarray) -> np.ndarray:
+        return grassmann.log_map(points, base).reshape(len(points), -1)
+
+
+class Sphere:
+    """Unit vectors, as in Fig. 3."""
+
+    point_ndim = 1
+
+    def mean(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        estimate = weights @ points if (weights @ points).any() else points[0]
+        for _ in range(100):
+            estimate = estimate / np.linalg.norm(estimate)
+            step = np.average(self.tangent_vectors(points, estimate), axis=0, weights=weights)
+            angle = np.linalg.norm(step)
+            estimate = np.cos(angle) * estimate + np.sinc(angle / np.pi) * step
+            if angle < BOOSTING_TOLERANCE:
+                break
+        return estimate
+
+    def tangent_vectors(self, points: np.ndarray, base: np.ndarray) -> np.ndarray:
+        for index in np.flatnonzero(~(abs(np.linalg.norm(points, axis=1) - 1) < 1e-5))[:1]:
+            raise ValueError(f"X[{index}] is not a unit vector: divide it by its norm")
+        cosines = points @ base
+        outside = points - np.outer(cosines, base)
+        sines = np.linalg.norm(outside, axis=1)
+        return outside * (np.arctan2(sines, cosines) / np.maximum(sines, 1e-300))[:, None]
+
+
+MANIFOLDS: dict[str, Manifold] = {"spd": SPD(), "grassmann": Grassmann(), "sphere": Sphere()}
+
+
+@dataclass(frozen=True)
+class MeanChart:
+    """The tangent space of any manifold at the weighted mean."""
+
+    manifold: Manifold
+
+    def base_point(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return self.manifold.mean(points[: len(weights)], weights[: len(points)].astype(float))
+
+    def vectors(self, points: np.ndarray, base_point: np.ndarray) -> np.ndarray:
+        return padded(self.manifold.tangent_vectors(points, base_point).T)

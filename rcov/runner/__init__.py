@@ -1,0 +1,1 @@
+"""Recipes, runs, tracking and reports. Only this package knows MLflow."""

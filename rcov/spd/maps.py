@@ -1,0 +1,154 @@
+"""Matrix functions, and the maps between the manifold and its tangent spaces (eq. 4 to 12)."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rcov.kernels.spectral import EXP, LOG, MATRIX, NORM, POWER, VECTOR, all_symmetric
+from rcov.spd.checks import Batch, same_size
+from rcov.spd.routes import Task, apply, factor, triangle
+
+
+def _shaped(rows: np.ndarray, shape: tuple[int, ...], single: bool) -> Any:
+    if single and abs(rows).max(initial=0) > np.finfo(np.float32).max:
+        raise ValueError("the result overflows float32: pass float64")
+    return rows.reshape(shape).astype(np.float32 if single else np.float64, copy=False)[()]
+
+
+def _function(X: ArrayLike, task: Task) -> np.ndarray:
+    x = Batch.of(X, "X")
+    return _shaped(apply(x, task), (*x.shape, x.d, x.d), x.single)
+
+
+def _seen_from(base: Batch, x: Batch, task: Task) -> np.ndarray:
+    """With base = L L': L f(L^-1 X L^-T) L', or its vector or norm in the tangent space."""
+    same_size(x, base)
+    frames, whiteners = factor(base)
+    if task.form == VECTOR:  # eq. 11 whitens by base^(-1/2), which is L^-1 turned by U V'
+        left, _, right = np.linalg.svd(frames)
+        frames = left @ right
+    elif task.form == NORM:
+        frames = base.matrices
+    shape = x.shape if base.shape in ((), x.shape) else np.broadcast_shapes(x.shape, base.shape)
+    if len(frames) != 1 and base.shape != shape:
+        frames, whiteners = frames[base.spread(shape)], whiteners[base.spread(shape)]
+    rows = apply(x, task, whiteners, frames, None if x.shape == shape else x.spread(shape))
+    tail = {MATRIX: (x.d, x.d), VECTOR: rows.shape[1:], NORM: ()}[task.form]
+    return _shaped(rows, shape + tail, x.single and base.single)
+
+
+def _finite(number: float, name: str) -> float:
+    if np.ndim(number) or not math.isfinite(number):
+        raise ValueError(f"{name} must be one finite number, not {number}")
+    return float(number)
+
+
+def logm(X: ArrayLike) -> np.ndarray:
+    """The matrix logarithm U log(D) U' (eq. 7)."""
+    return _function(X, Task(LOG))
+
+
+def expm(X: ArrayLike) -> np.ndarray:
+    """The exponential U exp(D) U' of symmetric matrices (eq. 6)."""
+    return _function(X, Task(EXP))
+
+
+def powm(X: ArrayLike, power: float) -> np.ndarray:
+    """U D^power U'."""
+    return _function(X, Task(POWER, power=_finite(power, "power")))
+
+
+def sqrtm(X: ArrayLike) -> np.ndarray:
+    """X^(1/2)."""
+    return _function(X, Task(POWER, power=0.5))
+
+
+def invsqrtm(X: ArrayLike) -> np.ndarray:
+    """X^(-1/2)."""
+    return _function(X, Task(POWER, power=-0.5))
+
+
+def log_map(X: ArrayLike, base: ArrayLike) -> np.ndarray:
+    """The symmetric matrix at `base` whose geodesic reaches X (eq. 5)."""
+    return _seen_from(Batch.of(base, "base"), Batch.of(X, "X"), Task(LOG))
+
+
+def exp_map(V: ArrayLike, base: ArrayLike) -> np.ndarray:
+    """The point that the geodesic from `base` with the symmetric velocity V reaches (eq. 4)."""
+    return _seen_from(Batch.of(base, "base"), Batch.of(V, "V"), Task(EXP))
+
+
+def geodesic(X: ArrayLike, Y: ArrayLike, t: float = 0.5) -> np.ndarray:
+    """X^(1/2) (X^(-1/2) Y X^(-1/2))^t X^(1/2): X at t = 0, and Y at t = 1."""
+    return _seen_from(Batch.of(X, "X"), Batch.of(Y, "Y"), Task(POWER, power=_finite(t, "t")))
+
+
+def distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
+    """The affine-invariant distance (eq. 8, 9)."""
+    first, second = Batch.of(X, "X"), Batch.of(Y, "Y")
+    if len(second.matrices) < len(first.matrices):
+        first, second = second, first
+    return _seen_from(first, second, Task(LOG, NORM))
+
+
+def log_euclidean_distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
+    """The Frobenius norm of log X - log Y."""
+    x, y = Batch.of(X, "X"), Batch.of(Y, "Y")
+    same_size(x, y)
+    first, second = (apply(z, Task(LOG)).reshape(*z.shape, z.d**2) for z in (x, y))
+    same = (np.asarray(X) == np.asarray(Y)).all((-1, -2))
+    lengths = np.where(same, 0, np.linalg.norm(first - second, axis=-1))
+    return _shaped(lengths, lengths.shape, x.single and y.single)
+
+
+def tangent_vectors(X: ArrayLike, base: ArrayLike) -> np.ndarray:
+    """Orthonormal coordinates of log_base(X), with shape (..., d (d + 1) / 2) (eq. 11, 12)."""
+    return _seen_from(Batch.of(base, "base"), Batch.of(X, "X"), Task(LOG, VECTOR))
+
+
+def from_tangent_vectors(vectors: ArrayLike, base: ArrayLike) -> np.ndarray:
+    """The inverse of `tangent_vectors`."""
+    at, entries = Batch.of(base, "base"), np.asarray(vectors)
+    rows, columns, factors = triangle(at.d)
+    if entries.shape[-1:] != rows.shape:
+        raise ValueError(f"vectors must have shape (..., {len(rows)}), not {entries.shape}")
+    white = np.empty((*entries.shape[:-1], at.d, at.d))
+    white[..., rows, columns] = white[..., columns, rows] = entries / factors
+    points = apply(Batch.of(white, "vectors"), Task(EXP)).reshape(white.shape)
+    root = apply(at, Task(POWER, power=0.5)).reshape(*at.shape, at.d, at.d)
+    return _congruence(root, points, at.single and entries.dtype == np.float32)
+
+
+def parallel_transport(V: ArrayLike, start: ArrayLike, end: ArrayLike) -> np.ndarray:
+    """Carry a tangent matrix along the geodesic: E V E', with E = (end start^-1)^(1/2)."""
+    v, a, b = Batch.of(V, "V"), Batch.of(start, "start"), Batch.of(end, "end")
+    same_size(v, a)
+    if not all_symmetric(v.matrices, v.asymmetry):
+        v.check(np.arange(len(v.matrices)), definite=False)
+    middle = _seen_from(a, b._replace(single=False), Task(POWER, power=0.5))
+    carrier = np.linalg.solve(np.asarray(start, np.float64), middle).mT
+    return _congruence(carrier, np.asarray(V), v.single and a.single and b.single)
+
+
+def _congruence(outer: np.ndarray, inner: np.ndarray, single: bool) -> np.ndarray:
+    product = outer @ inner @ outer.mT
+    return _shaped((product + product.mT) / 2, product.shape, single)
+
+
+def regularize(X: ArrayLike, amount: float = 1e-6) -> np.ndarray:
+    """Add `amount` times the mean variance to the diagonal, so that a singular X becomes definite.
+
+    For float32, `amount` is at least what survives rounding. An all-zero X gets `amount` itself.
+    """
+    x = Batch.of(X, "X")
+    if _finite(amount, "amount") < 0:
+        raise ValueError(f"amount must not be negative, not {amount}")
+    if not all_symmetric(x.matrices, x.asymmetry):
+        x.check(np.arange(len(x.matrices)), definite=False)
+    variances = x.matrices.diagonal(0, 1, 2)
+    added = np.maximum(amount * variances.mean(1), 4 * x.singular * variances.max(1) * (amount > 0))
+    result = (x.matrices + x.matrices.mT) / 2
+    result.reshape(-1, x.d**2)[:, :: x.d + 1] += np.where(added > 0, added, amount)[:, None]
+    return _shaped(result, (*x.shape, x.d, x.d), x.single)

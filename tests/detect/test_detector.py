@@ -1,0 +1,112 @@
+import json
+from dataclasses import replace
+
+import naive
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from rcov import Detector
+from rcov.detect import scan
+from rcov.detect.grouping import Detections, greedy, mean_shift
+from rcov.errors import InputError
+
+
+@pytest.mark.parametrize("stride", [8, 3, 50])
+def test_a_map_equals_the_scores_of_crops_to_the_bit(detector, street, stride, monkeypatch):
+    monkeypatch.setattr(scan, "BLOCK", 40)
+    image = street[:170, :130]
+    scores, wide = detector.score_map(image, stride), np.pad(image, 1, "edge")
+    crops = np.lib.stride_tricks.sliding_window_view(wide, (130, 66))[::stride, ::stride]
+    assert_array_equal(
+        scores, detector.score_windows(crops.reshape(-1, 130, 66)).reshape(crops.shape[:2])
+    )
+
+
+def test_small_and_blank_images_give_no_boxes(detector, rng):
+    eager = replace(
+        detector, classifier=replace(detector.classifier, thresholds=np.full(5, -1e9, "f"))
+    )
+    for image in (
+        rng.random((127, 200)),
+        np.zeros((1, 1)),
+        np.zeros((0, 0)),
+        np.full((200, 200), 0.5),
+    ):
+        boxes, scores = eager.detect(image)
+        assert (boxes.shape, scores.shape) == ((0, 4), (0,))
+    assert detector.score_map(np.zeros((20, 72))).shape == (0, 2)
+    assert detector.score_windows([]).shape == (0,)
+
+
+@pytest.mark.parametrize("strategy", ["image", "window"])
+@pytest.mark.parametrize("grouping", ["greedy", "mean-shift"])
+def test_boxes_are_tight_on_the_figures(detector, street, strategy, grouping):
+    boxes, scores = detector.detect(street, strategy=strategy, grouping=grouping, threshold=0.5)
+    assert (np.diff(scores) <= 0).all()
+    for x, y, height in ((90, 120, 110), (240, 130, 170)):
+        truth = np.array([x - 0.205 * height, y - height / 2, x + 0.205 * height, y + height / 2])
+        assert abs(boxes - truth).max(1).min() < 0.2 * height
+
+
+def test_heights_and_thresholds_bound_the_boxes(detector, street):
+    boxes, scores = detector.detect(
+        street, min_height=60, max_height=80, threshold=0.1, grouping="none", padding=0
+    )
+    assert_allclose(
+        [np.min(boxes[:, 3] - boxes[:, 1]), np.max(boxes[:, 3] - boxes[:, 1])], [60, 80], atol=1
+    )
+    assert scores.min() > 0.1
+    assert detector.detect(street, threshold=-np.inf).scores.min() > 0
+
+
+def test_padding_finds_a_figure_at_the_border(detector, street):
+    cut = street[62:, 66:]
+    assert detector.detect(cut, grouping="none").boxes[:, :2].max(1).min() < 5
+    assert detector.detect(cut, grouping="none", padding=0).boxes[:, :2].min() > 12
+
+
+@pytest.mark.parametrize(
+    "option", [{"stride": 0}, {"scale_step": 1}, {"min_height": 0.01}, {"grouping": "x"}]
+)
+def test_bad_options_are_named(detector, street, option):
+    with pytest.raises(InputError, match=next(iter(option))):
+        detector.detect(street, **option)
+
+
+def test_greedy_suppression_matches_the_naive_loop(rng):
+    corners = rng.uniform(-50, 900, (400, 2))
+    boxes = np.hstack([corners, corners + rng.lognormal(4, 0.6, (400, 2))])
+    assert_array_equal(
+        greedy(Detections(boxes, -np.arange(400.0)), 0.4).boxes, boxes[naive.greedy(boxes, 0.4)]
+    )
+
+
+def test_mean_shift_finds_the_centre_of_each_cluster(rng):
+    true = np.array([[0, 0, 40, 100], [200, 50, 280, 250]])
+    boxes = np.repeat(true, 80, 0) + np.tile(rng.normal(0, 3, (160, 2)), 2)
+    modes = mean_shift(Detections(boxes, np.linspace(2, 1, 160)), 0.65, (0.16, 0.13))
+    assert_allclose(modes.boxes, true, atol=1.5)
+
+
+def test_a_saved_model_scores_the_same(detector, street, tmp_path):
+    detector.save(tmp_path / "model")
+    assert_array_equal(
+        Detector.load(tmp_path / "model").score_map(street), detector.score_map(street)
+    )
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_damaged_and_newer_files_get_a_clear_error(detector, tmp_path):
+    detector.save(path := tmp_path / "model.npz")
+    whole, arrays = path.read_bytes(), dict(np.load(path))
+    for content in (whole[: len(whole) // 2], b"", b"hello", whole[:300] + b"xx" + whole[302:]):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match="damaged"):
+            Detector.load(path)
+    np.savez(path, **arrays | {"subwindows": arrays["subwindows"] + 999})
+    with pytest.raises(InputError, match="outside the window"):
+        Detector.load(path)
+    np.savez(path, header=np.frombuffer(json.dumps({"version": 99}).encode(), np.uint8))
+    with pytest.raises(InputError, match="newer"):
+        Detector.load(path)

@@ -1,0 +1,129 @@
+import pickle
+
+import naive
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from pyriemann.estimation import Covariances
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+from rcov import ManifoldMKL, RiemannianLogitBoost, TangentSpace, spd
+from rcov.learn.losses import LogitBoost
+from rcov.learn.weak import fit_linear, fit_stump, padded
+
+
+def signals(rng, n, classes=2):
+    labels = np.arange(n) % classes
+    return rng.normal(size=(n, 4, 60)) * (1 + np.eye(4)[labels])[..., None], labels
+
+
+def covariances(rng, n, classes=2):
+    x, labels = signals(rng, n, classes)
+    return x @ x.mT / 60, labels
+
+
+def test_the_linear_learner_is_weighted_ridge_regression(rng):
+    x, z, w = rng.normal(5, 1, (1500, 7)), rng.normal(size=1500), rng.random(1500)
+    variance = np.cov(x.T, aweights=w, ddof=0).diagonal().mean()
+    expected = Ridge(0.1 * variance * w.sum()).fit(x, z, w)
+    fitted = fit_linear(padded(x.T), padded(z), padded(w), 0.1)
+    assert_allclose(fitted(padded(x.T))[:1500], expected.predict(x), atol=1e-5)
+
+
+def test_a_stump_finds_the_step(rng):
+    x = rng.normal(size=(5, 800))
+    z = np.where(x[3] > 0.5, 2.0, -1.0)
+    assert (
+        abs(fit_stump(padded(x), padded(z), padded(np.ones(800)), 0)(padded(x)) - z).mean() < 0.15
+    )
+
+
+def test_logitboost_is_equations_20_to_22(rng):
+    labels, scores = rng.integers(0, 2, 32), rng.normal(size=32)
+    p = np.exp(scores) / (np.exp(scores) + np.exp(-scores))
+    loss = LogitBoost(padded(2 * labels - 1), padded(np.ones(32)), 1e-12)
+    z, w = loss.working_response(padded(scores))
+    assert_allclose([z, w], [(labels - p) / (p * (1 - p)), p * (1 - p)], rtol=1e-4)
+    expected = -(labels * np.log(p) + (1 - labels) * np.log(1 - p)).sum()
+    assert_allclose(loss(padded(scores / 2), padded(scores / 2)), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("loss", ["logit", "gentle", "ada"])
+@pytest.mark.parametrize("weak_learner", ["linear", "stump", "lda", "svm"])
+def test_every_variant_learns(loss, weak_learner, rng):
+    model = RiemannianLogitBoost(10, loss=loss, weak_learner=weak_learner)
+    assert model.fit(*covariances(rng, 90)).score(*covariances(rng, 200)) > 0.95
+
+
+def test_several_classes_with_names_probabilities_and_pickling(rng):
+    x, labels = covariances(rng, 90, 3)
+    names = np.array(["a", "b", "c"])[labels]
+    model = pickle.loads(pickle.dumps(RiemannianLogitBoost(10).fit(x, names)))
+    assert_allclose(model.predict_proba(x).sum(1), 1)
+    assert (model.classes_[model.predict_proba(x).argmax(1)] == model.predict(x)).all()
+    assert model.score(x, names) > 0.95
+
+
+def test_the_informative_region_is_chosen_and_the_mean_moves(rng):
+    x, labels = covariances(rng, 80)
+    regions = np.stack([naive.random_spd(rng, 80, 4), x], 1)
+    first, second = RiemannianLogitBoost(2).fit(regions, labels).learners_[0]
+    assert first.region == second.region == 1
+    assert (
+        spd.distance(first.base_point, spd.mean(x))
+        < 1e-3
+        < spd.distance(first.base_point, second.base_point)
+    )
+
+
+def test_a_weight_equals_repeating_the_sample(rng):
+    (x, labels), counts = covariances(rng, 40), rng.integers(0, 3, 40)
+    weighted = RiemannianLogitBoost(4).fit(x, labels, counts)
+    repeated = RiemannianLogitBoost(4).fit(x.repeat(counts, 0), labels.repeat(counts))
+    assert_allclose(weighted.decision_function(x), repeated.decision_function(x), atol=1e-3)
+
+
+@pytest.mark.parametrize("manifold", ["sphere", "grassmann"])
+def test_other_manifolds(manifold, rng):
+    labels = np.arange(120) % 2
+    noisy = (
+        np.eye(6)[:, :2] + rng.normal(0, 0.15, (120, 6, 2)) + 0.6 * np.eye(6)[labels + 2][..., None]
+    )
+    x = np.linalg.qr(noisy)[0]
+    x = x[..., 0] if manifold == "sphere" else x
+    model = RiemannianLogitBoost(5, manifold=manifold).fit(x[:60], labels[:60])
+    assert model.score(x[60:], labels[60:]) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("steps", "grid"),
+    [
+        ([RiemannianLogitBoost()], {"riemannianlogitboost__n_estimators": [2, 4]}),
+        ([ManifoldMKL()], {"manifoldmkl__lam": [0, 1]}),
+        ([TangentSpace(), LogisticRegression()], {"tangentspace__base": ["mean", "identity"]}),
+    ],
+)
+def test_estimators_work_in_a_grid_search_after_pyriemann(steps, grid, rng):
+    search = GridSearchCV(make_pipeline(Covariances(), *steps), grid, cv=2, error_score="raise")
+    assert search.fit(*signals(rng, 40)).best_score_ > 0.9
+
+
+def test_tangent_space_centres_each_region_and_inverts(rng):
+    x, weights = naive.random_spd(rng, 30, 3).reshape(10, 3, 3, 3), rng.random(10)
+    space = TangentSpace().fit(x, sample_weight=weights)
+    assert_allclose(weights @ space.transform(x), np.zeros(18), atol=1e-9)
+    assert_allclose(space.inverse_transform(space.transform(x)), x, atol=1e-10)
+
+
+@pytest.mark.parametrize("model", [RiemannianLogitBoost(2), ManifoldMKL()])
+def test_bad_input_is_refused(model, rng):
+    x, labels = covariances(rng, 20)
+    with pytest.raises(ValueError, match="one class"):
+        model.fit(x, labels * 0)
+    with pytest.raises(ValueError, match="fitted on"):
+        model.fit(x, labels).predict(x[:, :3, :3])
+    x[3, 0, 0] = np.nan
+    with pytest.raises(ValueError, match=r"X\[3\].*NaN"):
+        model.fit(x, labels)

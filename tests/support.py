@@ -1,0 +1,28 @@
+"""Running the command, and small recipes."""
+
+import socket
+import subprocess
+import sys
+
+TINY = """
+dataset = "synthetic"
+synthetic_people = 60
+methods = ["mean-tangent", "hog"]
+descriptor.cell = 4
+levels = { count = 4, max_learners = 6 }
+boosting.subwindows = 6
+mining = { negatives = 200, stride = 8, scale_step = 1.2, mirror = false }
+mkl = { samples = 160, mining_passes = 1 }
+evaluation.fppw = [1e-1, 1e-2, 1e-6]
+"""
+COMMAND = [sys.executable, "-m", "rcov"]
+
+
+def rcov(*words):
+    return subprocess.run([*COMMAND, *map(str, words)], capture_output=True, text=True)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

@@ -93,16 +93,16 @@ def _converted(image: Any, mode: str) -> np.ndarray:
 
 
 def to_bytes(pixels: np.ndarray) -> np.ndarray:
-    """Pixels as uint8. White is the first of 1 (not for integers), 255 and 65535 that fits them."""
+    """Pixels as uint8. White is the first of 1 (not for integers), 255, 4095 and 65535 to fit."""
     if pixels.dtype == np.uint8:
         return np.require(pixels, requirements=("C", "W"))
     if pixels.dtype.kind not in "buif":
         raise InputError(f"pixels must be numbers, not {pixels.dtype}")
     low, high = float(pixels.min(initial=0)), float(pixels.max(initial=0))
-    whites = (255, 65535) if pixels.dtype.kind in "ui" else (1, 255, 65535)
+    whites = (1, 255, 4095, 65535)[pixels.dtype.kind in "ui" :]
     # Resampling overshoots a little, so a few values just past the range are clipped.
-    white = next((each for each in whites if -0.25 * each <= low and high <= 1.25 * each), None)
-    if white is None:
+    white = next((each for each in whites if high <= 1.25 * each), None)
+    if white is None or low < -0.25 * high:
         raise InputError(f"pixels run from {low} to {high}: scale them to 0..1, 0..255 or 0..65535")
     out = np.empty(pixels.shape, np.uint8)
     for start in range(0, len(pixels), 64):

@@ -19,20 +19,6 @@ from rcov.kernels.tracing import LANES
 MAX_WINDOW = 512  # a trained window may be half of this, since a search can double it
 
 
-class FeatureMap(NamedTuple):
-    kind: int
-    depth: int
-    maxima: tuple[float, ...]
-
-
-FEATURE_MAPS = {
-    "paper": FeatureMap(integral.PAPER, integral.MOMENT_DEPTH, pixels.PAPER_MAXIMA),
-    "oriented": FeatureMap(integral.ORIENTED, integral.MOMENT_DEPTH, pixels.ORIENTED_MAXIMA),
-    "texture": FeatureMap(integral.TEXTURE, integral.MOMENT_DEPTH, pixels.TEXTURE_MAXIMA),
-    "hog": FeatureMap(integral.HOG, integral.HOG_DEPTH, (pixels.LARGEST_GRADIENT,) * 6),
-}
-
-
 class Subwindow(NamedTuple):
     """A box inside the window, in cells, and the index of the feature map that describes it."""
 
@@ -57,8 +43,8 @@ class Layout:
     features: tuple[str, ...]
 
     def __post_init__(self) -> None:
-        if self.cell not in (1, 2, 4, 8) or not set(self.features) <= set(FEATURE_MAPS):
-            raise InputError(f"the cell is 1, 2, 4 or 8, and features are of {list(FEATURE_MAPS)}")
+        if self.cell not in (1, 2, 4, 8) or not set(self.features) <= set(integral.KINDS):
+            raise InputError(f"the cell is 1, 2, 4 or 8, and features are of {integral.KINDS}")
         for side in (self.height, self.width):
             if side % self.cell or not 2 * self.cell <= side <= MAX_WINDOW:
                 raise InputError(
@@ -71,14 +57,20 @@ class Layout:
         return self.height // self.cell, self.width // self.cell
 
     @cached_property
+    def _depths(self) -> list[int]:
+        return [
+            integral.HOG_DEPTH if name == "hog" else integral.MOMENT_DEPTH for name in self.features
+        ]
+
+    @cached_property
     def depth(self) -> int:
-        return sum(FEATURE_MAPS[name].depth for name in self.features)
+        return sum(self._depths)
 
     @cached_property
     def maps(self) -> np.ndarray:
         """The kind and first depth of each feature map."""
-        kinds, depths, _ = zip(*(FEATURE_MAPS[name] for name in self.features))
-        return np.column_stack([kinds, np.cumsum(depths) - depths])
+        kinds = [integral.KINDS.index(name) for name in self.features]
+        return np.column_stack([kinds, np.cumsum(self._depths) - self._depths])
 
     @cached_property
     def gains(self) -> np.ndarray:
@@ -87,7 +79,10 @@ class Layout:
         largest = int(min(math.sqrt(room), 2 * room / max(self.height, self.width))) - 1
         rows = []
         for name in self.features:
-            gains = (room / 2 if name == "hog" else largest) / np.array(FEATURE_MAPS[name].maxima)
+            if name == "hog":  # votes are summed but not multiplied
+                gains = np.full(integral.FEATURES, room / 2 / pixels.LARGEST_GRADIENT)
+            else:
+                gains = largest / np.array(pixels.FEATURE_MAPS[name].maxima)
             rows.append(np.where(gains < 1, gains, np.floor(gains)))  # integers stay exact
         return np.array(rows, np.float32)
 

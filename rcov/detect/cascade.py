@@ -73,6 +73,10 @@ class Cascade:
         ):
             raise ValueError("its arrays do not fit together")
 
+    def ending_at(self, threshold: float) -> "Cascade":
+        """With another threshold for the last stage."""
+        return replace(self, thresholds=np.append(self.thresholds[:-1], np.float32(threshold)))
+
     def scaled(self, factor: float) -> "Cascade":
         """The same learners in a larger window: section 6's first search strategy."""
         rows, columns = (round(cells * factor) for cells in self.layout.cells)

@@ -107,9 +107,7 @@ class NegativePool:
 
     def _first_views(self, background: Background) -> Iterator[View]:
         settings, full = self._settings, background.read().shape
-        levels = scales(
-            full, self._layout, settings.scale_step, settings.first_scale, settings.border
-        )
+        levels = scales(full, self._layout, settings.scale_step, border=settings.border)
         for shape in map(partial(shrunk, full), levels):
             for mirrored in (False, True)[: 1 + settings.mirror]:
                 if len(background.objects) + len(background.ignored) == 0:

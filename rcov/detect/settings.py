@@ -16,7 +16,9 @@ class Settings(BaseModel):
 
 class Descriptor(Settings):
     cell: Literal[1, 2, 4, 8] = 2
-    features: tuple[Literal["paper", "oriented", "texture"], ...] = Field(("paper",), min_length=1)
+    features: tuple[Literal["paper", "oriented", "texture", "signed", "ridge", "mixed"], ...] = (
+        Field(("paper",), min_length=1)
+    )
     means: bool = False
     jitter: float = Field(2e-3, ge=2e-5)
 
@@ -35,7 +37,6 @@ class Mining(Settings):
     negatives: Count = 10_000
     stride: Count = 4
     scale_step: ScaleStep = 1.1
-    first_scale: float = Field(1.0, ge=0.25)
     mirror: bool = True
     border: int = Field(0, ge=0, le=64)
     max_overlap: float = Field(0.25, ge=0, lt=1)
@@ -53,6 +54,7 @@ class Soft(Settings):
     learners: tuple[Count, ...] = Field((32, 128, 256), min_length=1)
     kept_negatives: Count = 15_000
     floor: float = -2.0
+    hard: float = -0.5
     lost_positives: float = Field(0.01, ge=0, lt=1)
 
 

@@ -118,10 +118,11 @@ class Trainer:
         while len(progress.levels) < step_count(self._settings) and not progress.ended:
             rng = np.random.default_rng([self._seed, len(progress.levels)])
             began = time.perf_counter()
-            if soft:
+            if progress.levels and soft:
                 self._pool.refill()
-            if progress.cascade.stages:
-                self._pool.keep_accepted(progress.cascade, 0 if soft else applied)
+                self._pool.keep_accepted(progress.cascade.ending_at(soft.hard))
+            elif progress.levels:
+                self._pool.keep_accepted(progress.cascade, applied)
             applied = progress.cascade.stages
             negatives = self._pool.sample(self._settings.mining.negatives, rng)
             mining = time.perf_counter() - began

@@ -18,7 +18,8 @@ from rcov.kernels.compiler import kernel
 from rcov.kernels.lanes import load, splat, store, traced
 from rcov.kernels.tracing import FLOAT32, INT32, LANES, Memory, Value, transpose
 
-PAPER, ORIENTED, TEXTURE, HOG = range(4)
+KINDS = ["hog", *pixels.FEATURE_MAPS]
+HOG = 0
 FEATURES = 6
 
 # What a table holds at each depth: sums of these products of features 0 to 5, x and y.
@@ -36,37 +37,30 @@ def vector_starts(depth: int) -> list[int]:
     return [min(start, depth - LANES) for start in range(0, depth, LANES)]
 
 
-def _neighbours(image: Memory, y: Value, x: Value) -> pixels.Pixel:
-    return lambda dy, dx: image.load(y + 1 + dy, x + 1 + dx).to(FLOAT32, signed=False)
-
-
-def _accumulate(sums: Memory, terms: list[Value]) -> None:
-    for row, term in enumerate(terms):
-        sums[row, 0] = sums.load(row, 0) + term
-
-
-def _moment_adder(features: Any) -> Any:
-    @traced()
-    def add(image: Memory, y: Value, x: Value, gains: Memory, sums: Memory) -> None:
-        values = features(_neighbours(image, y, x))
-        factors: dict[Any, Value] = {
-            k: (f * gains[k] + 0.5).to(INT32) for k, f in enumerate(values)
-        }
-        factors |= {"x": x.to(INT32).ramp(), "y": y}
-        _accumulate(sums, [math.prod(factors[name] for name in moment) for moment in MOMENTS])  # type: ignore[misc]
-
-    return add
-
-
-_add_paper = _moment_adder(pixels.paper_features)
-_add_oriented = _moment_adder(pixels.oriented_features)
-_add_texture = _moment_adder(pixels.texture_features)
+def _terms(name: str, pixel: pixels.Pixel, y: Value, x: Value, gains: Memory) -> list[Any]:
+    """What 16 pixels add to each depth of a table."""
+    if name == "hog":
+        return [
+            (vote * gains[0] + 0.5).to(INT32)
+            for vote in pixels.orientation_votes(pixel, pixels.HOG_BINS)
+        ]
+    features = pixels.FEATURE_MAPS[name].features(pixel)
+    factors: dict[Any, Any] = {k: (f * gains[k] + 0.5).to(INT32) for k, f in enumerate(features)}
+    factors |= {"x": x.to(INT32).ramp(), "y": y}
+    return [math.prod(factors[each] for each in moment) for moment in MOMENTS]
 
 
 @traced()
-def _add_votes(image: Memory, y: Value, x: Value, gains: Memory, sums: Memory) -> None:
-    votes = pixels.orientation_votes(_neighbours(image, y, x), pixels.HOG_BINS)
-    _accumulate(sums, [(vote * gains[0] + 0.5).to(INT32) for vote in votes])
+def _add_pixels(
+    image: Memory, kind: Value, y: Value, x: Value, gains: Memory, sums: Memory
+) -> None:
+    def pixel(dy: int, dx: int) -> Value:
+        return image.load(y + 1 + dy, x + 1 + dx).to(FLOAT32, signed=False)
+
+    for number, name in enumerate(KINDS):
+        with kind.when_equal(number):
+            for row, term in enumerate(_terms(name, pixel, y, x, gains)):
+                sums[row, 0] = sums.load(row, 0) + term
 
 
 @traced()
@@ -95,14 +89,7 @@ def _integrate(
         cells = min(LANES // cell, columns - 1 - left)
         for row in range(1, rows):
             for y in range((row - 1) * cell, row * cell):
-                if kind == PAPER:
-                    _add_paper(image, y, x, gains, sums)
-                elif kind == ORIENTED:
-                    _add_oriented(image, y, x, gains, sums)
-                elif kind == TEXTURE:
-                    _add_texture(image, y, x, gains, sums)
-                else:
-                    _add_votes(image, y, x, gains, sums)
+                _add_pixels(image, kind, y, x, gains, sums)
             for block in range(0, depth, LANES):
                 start = min(block, depth - LANES)
                 _transpose_sums(sums, start, transposed)

@@ -5,13 +5,14 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 Pixel = Callable[[int, int], Any]
 LARGEST_GRADIENT = 255 * math.sqrt(2)
 HOG_BINS = 9
+LINES = ((0, 1), (1, 0), (1, 1), (1, -1))  # the directions through a pixel
 
 
 def _gradient(pixel: Pixel) -> tuple[Any, Any]:
@@ -24,9 +25,6 @@ def paper_features(pixel: Pixel) -> list[Any]:
     ixx = abs(2 * pixel(0, 0) - pixel(0, -1) - pixel(0, 1))
     iyy = abs(2 * pixel(0, 0) - pixel(-1, 0) - pixel(1, 0))
     return [ix, iy, np.sqrt(ix * ix + iy * iy), ixx, iyy, np.arctan2(ix, iy)]
-
-
-PAPER_MAXIMA = (255, 255, LARGEST_GRADIENT, 510, 510, math.pi / 2)
 
 
 def orientation_votes(pixel: Pixel, bins: int, compress: bool = False) -> list[Any]:
@@ -44,26 +42,54 @@ def oriented_features(pixel: Pixel) -> list[Any]:
     return orientation_votes(pixel, 6, compress=True)
 
 
-ORIENTED_MAXIMA = (math.sqrt(LARGEST_GRADIENT),) * 6
+def _brighter(pixel: Pixel, dy: int, dx: int, softness: float = 3) -> Any:
+    """A soft bit of a local binary pattern, from -1 to 1."""
+    difference = pixel(dy, dx) - pixel(0, 0)
+    return difference / (abs(difference) + softness)
 
 
 def texture_features(pixel: Pixel) -> list[Any]:
-    """Intensity, and soft local binary patterns: how the pixel ranks among its neighbours."""
+    """Intensity, then edges in four directions and a spot, from soft local binary patterns."""
+    lines = [(_brighter(pixel, dy, dx), _brighter(pixel, -dy, -dx)) for dy, dx in LINES]
+    spot = lines[0][0] + lines[0][1] + lines[1][0] + lines[1][1]
+    return [pixel(0, 0), *(abs(ahead - behind) for ahead, behind in lines), abs(spot)]
 
-    def brighter(dy: int, dx: int) -> Any:
-        difference = pixel(dy, dx) - pixel(0, 0)
-        return difference / (abs(difference) + 3)
 
-    left, right, up, down = brighter(0, -1), brighter(0, 1), brighter(-1, 0), brighter(1, 0)
-    falling, rising = brighter(-1, -1) - brighter(1, 1), brighter(1, -1) - brighter(-1, 1)
+def signed_features(pixel: Pixel) -> list[Any]:
+    """Soft signs of the gradient and of the ridges in four directions."""
+    lines = [(_brighter(pixel, dy, dx, 6), _brighter(pixel, -dy, -dx, 6)) for dy, dx in LINES]
+    return [*(2 + a - b for a, b in lines[:2]), *(2 + a + b for a, b in lines)]
+
+
+def ridge_features(pixel: Pixel) -> list[Any]:
+    lines = [(_brighter(pixel, dy, dx, 1), _brighter(pixel, -dy, -dx, 1)) for dy, dx in LINES]
+    ix, iy = _gradient(pixel)
+    return [np.sqrt(abs(ix)), np.sqrt(abs(iy)), *(abs(a + b) for a, b in lines)]
+
+
+def mixed_features(pixel: Pixel) -> list[Any]:
+    lines = [(_brighter(pixel, dy, dx), _brighter(pixel, -dy, -dx)) for dy, dx in LINES]
+    spot = lines[0][0] + lines[0][1] + lines[1][0] + lines[1][1]
+    ix, iy = _gradient(pixel)
     return [
-        pixel(0, 0),
-        abs(left - right),
-        abs(up - down),
-        abs(falling),
-        abs(rising),
-        abs(left + right + up + down),
+        np.sqrt(abs(ix) + abs(iy)),
+        *(abs(ahead - behind) for ahead, behind in lines),
+        abs(spot),
     ]
 
 
-TEXTURE_MAXIMA = (255, 2, 2, 2, 2, 4)
+class FeatureMap(NamedTuple):
+    """Six features that follow x and y in a covariance. Each runs from 0 to its maximum."""
+
+    features: Callable[[Pixel], list[Any]]
+    maxima: tuple[float, ...]
+
+
+FEATURE_MAPS = {
+    "paper": FeatureMap(paper_features, (255, 255, LARGEST_GRADIENT, 510, 510, math.pi / 2)),
+    "oriented": FeatureMap(oriented_features, (math.sqrt(LARGEST_GRADIENT),) * 6),
+    "texture": FeatureMap(texture_features, (255, 2, 2, 2, 2, 4)),
+    "signed": FeatureMap(signed_features, (4,) * 6),
+    "ridge": FeatureMap(ridge_features, (16, 16, 2, 2, 2, 2)),
+    "mixed": FeatureMap(mixed_features, (23, 2, 2, 2, 2, 4)),
+}

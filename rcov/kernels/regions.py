@@ -12,7 +12,7 @@ from rcov.kernels.integral import FEATURES, HOG, MOMENT_DEPTH, MOMENTS, vector_s
 from rcov.kernels.lanes import load, splat, sqrt, store, traced
 from rcov.kernels.pixels import HOG_BINS
 from rcov.kernels.tangent import ENTRIES, UPPER
-from rcov.kernels.tracing import FLOAT32, LANES, Memory, Value, transpose
+from rcov.kernels.tracing import FLOAT32, INT32, LANES, Memory, Value, transpose
 
 ROWS = ENTRIES + FEATURES  # a covariance's upper triangle, then the means of the features
 VARIANCE_FLOOR = 1 / 12  # of rounding to integers; it keeps eq. 26 finite in a flat window
@@ -43,49 +43,66 @@ def _box_sums(table: Table, windows: Memory, first: Value, box: Any, start: Any)
     return transpose([read(o + d) - read(o + c) - read(o + b) + read(o + a) for o in origins])
 
 
-def _real(value: Value) -> Value:
-    return value.to(FLOAT32, signed=False)
+class _Moments:
+    """The means and covariances of one box, from its sums.
+
+    Each feature's mean is first taken out to the nearest integer, exactly, so that nothing cancels
+    in float32 even where a feature is large and constant.
+    """
+
+    def __init__(self, sums: dict[Any, Value], height: Value, width: Value) -> None:
+        self.sums, self.sides, count = sums, {"y": height, "x": width}, height * width
+        self.share = 1.0 / count.to(FLOAT32)
+        self.whole = {
+            k: (sums[k,].to(FLOAT32) * self.share + 0.5).to(INT32) for k in range(FEATURES)
+        }
+        self.rest = {k: sums[k,] - whole * count for k, whole in self.whole.items()}
+        self.fraction = {k: rest.to(FLOAT32) * self.share for k, rest in self.rest.items()}
+
+    def mean(self, k: int) -> Value:
+        return self.whole[k].to(FLOAT32) + self.fraction[k]
+
+    def covariance(self, p: Any, q: Any, corner: Any = None) -> Value:
+        """Over n, not n - 1. With x or y, `corner` gives that coordinate of the box's corner."""
+        if q in self.sides:  # the moments of x and y have closed forms
+            return (self.sides[q] * self.sides[q] - 1).to(FLOAT32) * (1 / 12 if p == q else 0)
+        if p in self.sides:  # twice the sum, since the box's centre may lie between pixels
+            twice = 2 * self.sums[p, q] - (2 * corner[p] + self.sides[p] - 1) * self.sums[q,]
+            return twice.to(FLOAT32) * (0.5 * self.share)
+        centred = self.sums[p, q] - self.whole[p] * self.sums[q,] - self.whole[q] * self.rest[p]
+        return centred.to(FLOAT32) * self.share - self.fraction[p] * self.fraction[q]
 
 
 @traced()
 def _covariance_tile(
     table: Table, windows: Memory, first: Value, box: Any, depth: Value, jitter: Value, out: Memory
 ) -> None:
-    zero = first * 0
-    whole = _box_sums(table, windows, first, (zero, zero, table.height, table.width), depth)
-    sides = {"y": _real(table.height * table.cell), "x": _real(table.width * table.cell)}
-    share = 1.0 / (sides["x"] * sides["y"])
-    scale: dict[Any, Any] = {axis: 1.0 / np.sqrt((n * n - 1) / 12) for axis, n in sides.items()}
-    centre = [_real(whole[k]) * share for k in range(FEATURES)]
-    for k in range(FEATURES):
-        variance = _real(whole[MOMENTS.index((k, k))]) * share - centre[k] * centre[k]
-        scale[k] = 1.0 / (variance.maximum(0) + VARIANCE_FLOOR).sqrt()
+    def moments(box: Any, starts: list[int]) -> _Moments:
+        sums: dict[Any, Value] = {}
+        for start in starts:
+            sums = (
+                dict(zip(MOMENTS[start:], _box_sums(table, windows, first, box, depth + start)))
+                | sums
+            )
+        return _Moments(sums, (box[2] - box[0]) * table.cell, (box[3] - box[1]) * table.cell)
 
-    sums: dict[Any, Any] = {}
-    for start in vector_starts(MOMENT_DEPTH):
-        sums = (
-            dict(zip(MOMENTS[start:], _box_sums(table, windows, first, box, depth + start))) | sums
-        )
-    top, left, bottom, right = (edge * table.cell for edge in box)
-    corner = {"y": windows.load(TOP, first) + top, "x": windows.load(LEFT, first) + left}
-    extent = {"y": _real(bottom - top), "x": _real(right - left)}
-    count = extent["x"] * extent["y"]
-    mean: dict[Any, Any] = {k: _real(sums[k,]) * (1.0 / count) for k in range(FEATURES)}
-    mean |= {axis: (n - 1) / 2 for axis, n in extent.items()}
-    unbiased = (count / (count - 1)) * (1 - share)  # both variances divide by n - 1
-
-    names = ["x", "y", *range(FEATURES)]
+    names: list[Any] = ["x", "y", *range(FEATURES)]
+    window = moments((first * 0, first * 0, table.height, table.width), [0])
+    scale = [
+        1.0 / (window.covariance(p, p) + VARIANCE_FLOOR * (p not in window.sides)).sqrt()
+        for p in names
+    ]
+    region = moments(box, vector_starts(MOMENT_DEPTH))
+    corner = {
+        "y": windows.load(TOP, first) + box[0] * table.cell,
+        "x": windows.load(LEFT, first) + box[1] * table.cell,
+    }
+    unbiased = (1 - window.share) / (1 - region.share)  # eq. 24 divides by n - 1
     for row, (i, j) in enumerate(UPPER):
-        p, q = names[i], names[j]
-        if q in extent:  # the moments of x and y have closed forms
-            covariance = (extent[q] * extent[q] - 1) * (1 / 12 if p == q else 0)
-        else:
-            product = sums[p, q] - corner[p] * sums[q,] if p in corner else sums[p, q]
-            covariance = _real(product) * (1.0 / count) - mean[p] * mean[q]
-        entry = covariance * (scale[p] * unbiased) * scale[q]
+        entry = region.covariance(names[i], names[j], corner) * (scale[i] * unbiased) * scale[j]
         out[row, first] = (entry + jitter if i == j else entry).broadcast()
     for k in range(FEATURES):
-        out[ENTRIES + k, first] = (mean[k] - centre[k]) * scale[k]
+        out[ENTRIES + k, first] = (region.mean(k) - window.mean(k)) * scale[2 + k]
 
 
 @traced()
@@ -93,7 +110,7 @@ def _histogram_tile(
     table: Table, windows: Memory, first: Value, box: Any, depth: Value, out: Memory, row: Value
 ) -> None:
     for k, votes in enumerate(_box_sums(table, windows, first, box, depth)[:HOG_BINS]):
-        out[row + k, first] = _real(votes)
+        out[row + k, first] = votes.to(FLOAT32)
 
 
 @kernel

@@ -111,6 +111,10 @@ class Value:
         first = self.new(self.builder.insert_element(empty, self.ir, INT32(0)))
         return first.shuffle(first, [0] * LANES)
 
+    def when_equal(self, number: int) -> Any:
+        """A context whose operations run only if this scalar is `number`."""
+        return self.builder.if_then(self.builder.icmp_signed("==", self.ir, self.element(number)))
+
     def ramp(self) -> Value:
         """This scalar plus 0, 1, ... 15."""
         return self + self.new(ir.Constant(ir.VectorType(self.element, LANES), list(range(LANES))))

@@ -53,6 +53,7 @@ class SearchDefaults(Settings):
     stride: int = Field(4, ge=1, le=512)
     scale_step: ScaleStep = 1.1
     padding: int = Field(16, ge=0, le=256)
+    threshold: float = 0.0
 
 
 class WindowRecipe(Common, Training):

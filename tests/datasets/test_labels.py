@@ -8,7 +8,11 @@ from rcov.datasets.labels import read_labelled
 from rcov.errors import InputError
 
 BOXES = [[10, 20, 50.5, 80], [150, 0, 200, 40]]  # the second is written as reaching over the edge
-OBJECT = "<object><name>cat</name><bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox></object>\n"
+OBJECT = """<object><name>cat</name>
+<bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox></object>
+"""
+VOC = "<annotation>\n{}</annotation>"
+SIZE = "<size><width>100</width><height>200</height></size>"
 LINE = 'Bounding box for object 1 "PAScat" (Xmin, Ymin) - (Xmax, Ymax) : ({}, {}) - ({}, {})\n'
 COCO = {
     "images": [
@@ -25,8 +29,7 @@ FILES = {
     "coco": ("a.json", json.dumps(COCO, indent=1)),
     "voc": (
         "a.xml",
-        f"<annotation>\n{OBJECT.format(11, 21, 50.5, 80)}{OBJECT.format(151, -9, 210, 40)}</annotation>"
-        f"<annotation>\n{OBJECT.format(11, 21, 50.5, 80)}{OBJECT.format(151, -9, 210, 40)}</annotation>",
+        VOC.format(OBJECT.format(11, 21, 50.5, 80) + OBJECT.format(151, -9, 210, 40)),
     ),
     "yolo": ("a.txt", "0 0.15125 0.5 0.2025 0.6\n\n0\t0.9 0.15 0.3 0.5 \n"),
     "yolo polygon": ("a.txt", "0 0.05 0.2 0.2525 0.5 0.1 0.8\n0 0.9 0.15 0.3 0.5"),
@@ -82,8 +85,7 @@ def test_crowds_are_ignored_and_a_class_must_be_chosen_among_several(folder):
         ("a.xml", "<annotation><object>", "not XML"),
         (
             "a.xml",
-            f"<annotation><size><width>100</width><height>200</height></size>{OBJECT.format(1, 1, 9, 9)}</annotation>"
-            f"<annotation><size><width>100</width><height>200</height></size>{OBJECT.format(1, 1, 9, 9)}</annotation>",
+            VOC.format(SIZE + OBJECT.format(1, 1, 9, 9)),
             "turned",
         ),
     ],

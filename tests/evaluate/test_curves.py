@@ -16,7 +16,7 @@ from rcov.evaluate.photos import average_precision, curve, ignoring_under
 
 def test_miss_rates_are_read_at_real_thresholds_and_never_beyond_the_curve():
     scans = [Scan(np.arange(k, 1000, 10, dtype="f"), 300) for k in range(10)]
-    evidence = Evidence.gather(np.array([5, 950, 989, 998.5, 2000]), "aabbc", scans)
+    evidence = Evidence.gather(np.array([5, 950, 989, 998.5, 2000]), list("aabbc"), scans)
     assert_array_equal(evidence.miss_rates([1e-1, 1e-2, 1e-3, 1e-4]), [0.2, 0.6, 0.6, np.nan])
     assert evidence.learners_per_window == 3
     assert_array_equal(evidence.false_positive_photos[:3], [9, 8, 7])

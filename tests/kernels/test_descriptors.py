@@ -83,7 +83,7 @@ def test_tangent_vectors_of_awkward_patches_match_within_5e_3(patches, rng):
 
 @pytest.mark.parametrize(("tolerance", "error"), [(0.05, 0.02), (1e-3, 2e-3)])
 def test_weighted_mean_matches_pyriemann(tolerance, error, rng):
-    matrices, weights = naive.random_spd(rng, 50, 8), rng.random(50)
+    matrices, weights = naive.random_spd(rng, 48, 8), rng.random(48)
     columns = padded(naive.upper(matrices).T)
     whitener = tangent.mean_whitener(columns, padded(weights), tolerance, np.empty_like(columns))
     ours = np.linalg.inv(whitener.T.astype(float) @ whitener)

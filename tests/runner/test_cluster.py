@@ -106,7 +106,7 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(server):
             )
         )
         remote = running.result(180)
-        assert statuses() == ["FINISHED"] * 3
+        assert statuses() == ["FINISHED"] * 6  # the local runs too
     assert any("resuming after level" in log.read_text() for log in logs)
     for name in ("models/mean-tangent.npz", "models/hog.npz", "det.csv"):
         assert (remote / name).read_bytes() == (local / name).read_bytes()

@@ -1,7 +1,7 @@
 """The pool of background windows that a cascade has not yet rejected."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from rcov.descriptors.tables import Layout
 from rcov.detect.pyramid import Shape, resize, scales, shrunk
 from rcov.detect.scan import Classifier, Grid, scan
 from rcov.detect.settings import Mining
+from rcov.detect.spool import Spool
 from rcov.kernels.threads import serial_blas, thread_map
 
 NO_BOXES = np.empty((0, 4))
@@ -33,7 +34,7 @@ class View(NamedTuple):
 
 
 class NegativePool:
-    """It keeps one bit for each window, and no pixels."""
+    """In memory it keeps one bit for each window, and no pixels."""
 
     def __init__(
         self,
@@ -42,9 +43,15 @@ class NegativePool:
         settings: Mining,
         object_box: Sequence[float],
     ) -> None:
-        self._backgrounds, self._layout, self._settings = backgrounds, layout, settings
+        self._photos, self._layout, self._settings = (
+            Spool([b.read for b in backgrounds]),
+            layout,
+            settings,
+        )
         self._object_box = object_box
-        self._whole = thread_map(lambda each: list(self._first_views(each)), backgrounds)
+        self._whole = thread_map(
+            lambda pair: list(self._first_views(*pair)), enumerate(backgrounds)
+        )
         self.refill()
 
     def __len__(self) -> int:
@@ -98,15 +105,15 @@ class NegativePool:
         return np.unpackbits(view.alive, count=rows * columns).view(bool).reshape(rows, columns)
 
     def _render(self, index: int, views: list[View]) -> Iterator[tuple[View, np.ndarray]]:
-        read = cache(self._backgrounds[index].read)
+        photo = self._photos.read(index) if views else np.empty(0)
         image = None
         for view in views:
             if image is None or image.shape != view.shape:
-                image = resize(read(), view.shape)
+                image = resize(photo, view.shape)
             yield view, np.ascontiguousarray(image[:, ::-1]) if view.mirrored else image
 
-    def _first_views(self, background: Background) -> Iterator[View]:
-        settings, full = self._settings, background.read().shape
+    def _first_views(self, index: int, background: Background) -> Iterator[View]:
+        settings, full = self._settings, self._photos.read(index).shape
         levels = scales(full, self._layout, settings.scale_step, border=settings.border)
         for shape in map(partial(shrunk, full), levels):
             for mirrored in (False, True)[: 1 + settings.mirror]:

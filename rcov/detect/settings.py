@@ -55,6 +55,7 @@ class Soft(Settings):
     kept_negatives: Count = 15_000
     floor: float = -2.0
     hard: float = -0.5
+    decoys: float = Field(0.0, ge=0, le=10)
     lost_positives: float = Field(0.01, ge=0, lt=1)
 
 

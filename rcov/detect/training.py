@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rcov.descriptors.tables import Layout, Subwindow, subwindow_pool
-from rcov.detect.augmentation import positive_patches
+from rcov.detect.augmentation import decoy_patches, positive_patches
 from rcov.detect.cascade import Cascade
 from rcov.detect.mining import Background, NegativePool
 from rcov.detect.settings import Levels, Soft, Training
@@ -103,7 +103,7 @@ class Trainer:
         self._inputs = ROWS if descriptor.means and chart != "hog" else ENTRIES
         soft = settings.soft is not None
         self.blank = Cascade.empty(self.layout, chart, descriptor.jitter, self._inputs, soft)
-        self._subwindows = subwindow_pool(self.layout)
+        self._subwindows, self._crops = subwindow_pool(self.layout), data.positives
         self._positives = positive_patches(data.positives, self.layout, settings.augmentation, seed)
         self._pool = NegativePool(data.backgrounds, self.layout, settings.mining, data.object_box)
         self.pool_size = len(self._pool)
@@ -163,7 +163,9 @@ class Trainer:
         room = max(soft.kept_negatives - len(mined), 0)
         negatives = np.concatenate([mined, older[rng.permutation(len(older))[:room]]])
         began, count = time.perf_counter(), soft.learners[len(past.levels)]
-        learners, people, others = zip(*islice(self.rounds(negatives, rng), count))
+        decoys = decoy_patches(self._crops, self.layout, int(soft.decoys * len(self._crops)), rng)
+        rounds = self.rounds(np.concatenate([negatives, decoys]), rng)
+        learners, people, others = zip(*islice(rounds, count))
         cascade, thresholds = self.blank, soft_thresholds(np.array(people), soft)
         for learner, threshold in zip(learners, thresholds):
             cascade = cascade.with_stage([learner], threshold)
@@ -212,7 +214,9 @@ def step_count(settings: Training) -> int:
 
 
 def _sample_count(data: TrainingSet, settings: Training) -> int:
-    negatives = max(settings.mining.negatives, settings.soft.kept_negatives if settings.soft else 0)
+    negatives = settings.mining.negatives
+    if soft := settings.soft:
+        negatives = max(negatives, soft.kept_negatives) + int(soft.decoys * len(data.positives))
     return len(data.positives) * (1 + settings.augmentation.copies) + negatives
 
 

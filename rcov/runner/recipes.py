@@ -54,6 +54,8 @@ class SearchDefaults(Settings):
     scale_step: ScaleStep = 1.1
     padding: int = Field(16, ge=0, le=256)
     threshold: float = 0.0
+    grouping: Literal["greedy", "vote", "mean-shift"] = "greedy"
+    overlap: float = Field(0.65, ge=0, le=1)
 
 
 class WindowRecipe(Common, Training):

@@ -1,0 +1,32 @@
+"""Timing a job, and a row of the results."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+Job = Callable[[], object]
+
+
+class Row(NamedTuple):
+    job: str
+    size: str
+    seconds: float
+    peer: str = ""
+    peer_seconds: float | None = None
+    note: str = ""
+
+
+def best_time(job: Job, budget: float = 0.25) -> float:
+    """The fastest of the calls that fit in the budget. A short job is first called to warm up."""
+    times: list[float] = []
+    while sum(times) < budget or (len(times) < 3 and sum(times) < 2):
+        began = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def compare(name: str, size: str, ours: Job, peer: str = "", theirs: Job | None = None) -> Row:
+    ours()  # compiles, if need be
+    time.sleep(0.1)  # BLAS threads spin for a while after the last job
+    return Row(name, size, best_time(ours), peer, theirs and best_time(theirs))

@@ -72,10 +72,13 @@ class WindowRecipe(Common, Training):
     variants: dict[Name, dict[str, Any]] = Field(default_factory=dict)
     quoted: tuple[Quoted, ...] = ()
 
+    @property
+    def known_methods(self) -> list[str]:
+        return [*CHARTS, "mkl", "opencv-hog", *self.variants]
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        known = [*CHARTS, "mkl", "opencv-hog", *self.variants]
-        _check_methods(self.methods, known)
+        _check_methods(self.methods, self.known_methods)
         _check_methods([self.chart] if self.chart else [], list(CHARTS))
         if self.validation and not self.dataset.startswith("inria"):
             raise ValueError("only INRIA has a validation split")
@@ -109,10 +112,13 @@ class SetRecipe(Common):
     lambda_sweep: tuple[Annotated[float, Field(ge=0)], ...] = ()
     quoted: dict[str, dict[str, Fraction]] = Field(default_factory=dict)
 
+    @property
+    def known_methods(self) -> list[str]:
+        return ["mkl", "nn", "simple-mkl", "gda", "proj-pls", "cdl-lda", "cdl-pls"]
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        known = ("mkl", "nn", "simple-mkl", "gda", "proj-pls", "cdl-lda", "cdl-pls")
-        _check_methods(self.methods, known)
+        _check_methods(self.methods, self.known_methods)
         return self
 
 
@@ -138,6 +144,17 @@ def parse(values: dict[str, Any], source: str) -> Recipe:
     if values.get("dataset") in ("eth80", "folder"):
         return validated(SetRecipe, values, source)
     return validated(WindowRecipe, values, source)
+
+
+def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested tables as dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        if isinstance(value, dict):
+            flat |= flattened(value, f"{prefix}{key}.")
+        elif value is not None:
+            flat[prefix + key] = value
+    return flat
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -174,10 +191,13 @@ def _nested(key: str, value: Any) -> dict[str, Any]:
 
 
 def with_values(recipe: Recipe, changes: dict[str, Any]) -> Recipe:
-    """The recipe with new values at dotted keys."""
+    """The recipe with new values at dotted keys. They also replace what a variant sets."""
     values = recipe.model_dump()
     for key, value in changes.items():
         values = _merged(values, _nested(key, value))
+        for name, variant in getattr(recipe, "variants", {}).items():
+            if key in flattened(variant):
+                values = _merged(values, {"variants": {name: _nested(key, value)}})
     return parse(values, recipe.name)
 
 

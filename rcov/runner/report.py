@@ -21,6 +21,11 @@ def read_study(out: Path) -> tuple[Recipe, list[Record]]:
     return parse(manifest["recipe"], str(out / MANIFEST)), records
 
 
+def stored_methods(out: Path) -> list[str]:
+    path = out / MANIFEST
+    return json.loads(path.read_bytes())["recipe"]["methods"] if path.exists() else []
+
+
 def write_report(out: Path) -> None:
     recipe, records = read_study(out)
     if isinstance(recipe, WindowRecipe):

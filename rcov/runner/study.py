@@ -21,10 +21,17 @@ from rcov.errors import InputError
 from rcov.files import write_text
 from rcov.runner import sets, windows
 from rcov.runner.progress import say
-from rcov.runner.recipes import Recipe, WindowRecipe, split_assignment, toml_value, with_values
-from rcov.runner.report import MANIFEST, log_report, write_report
+from rcov.runner.recipes import (
+    Recipe,
+    WindowRecipe,
+    flattened,
+    split_assignment,
+    toml_value,
+    with_values,
+)
+from rcov.runner.report import MANIFEST, log_report, stored_methods, write_report
 from rcov.runner.tracking import Run, connected, tracking_uri
-from rcov.runner.trials import RECORD, Record, Trial, copy_file, digest, flattened, git_commit
+from rcov.runner.trials import RECORD, Record, Trial, copy_file, digest, git_commit
 from rcov.runner.window_report import EVIDENCE, MODEL
 
 MAX_TRIALS = 10_000
@@ -138,7 +145,10 @@ def run_study(
     study = Study(recipe.name, data and data.resolve(), out.resolve(), tracking_uri())
     experiment_for(recipe).forget_data()  # files may have changed since the last run
     wanted = set(only or recipe.methods)
-    recipe = with_values(recipe, {"methods": list(dict.fromkeys([*recipe.methods, *only]))})
+    earlier = [m for m in stored_methods(out) if m in recipe.known_methods]  # their rows may join
+    recipe = with_values(
+        recipe, {"methods": list(dict.fromkeys([*earlier, *recipe.methods, *only]))}
+    )
     trials = plan(recipe, study.data, seeds, sweeps)
     chosen = [trial for trial in trials if trial.method in wanted]
     for trial in chosen:

@@ -12,24 +12,13 @@ from typing import Any
 
 from rcov.errors import InputError
 from rcov.files import replacing, write_text
-from rcov.runner.recipes import Recipe
+from rcov.runner.recipes import Recipe, flattened
 
 RECORD = "record.json"
 
 
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested tables as dotted keys."""
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        if isinstance(value, dict):
-            flat |= flattened(value, f"{prefix}{key}.")
-        elif value is not None:
-            flat[prefix + key] = value
-    return flat
 
 
 @cache

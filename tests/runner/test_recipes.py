@@ -39,3 +39,12 @@ def test_a_recipe_saved_on_windows_extends_another_and_takes_assignments(tmp_pat
 def test_a_bad_setting_is_named(assignment, message):
     with pytest.raises(InputError, match=message):
         load_recipe("demo", [assignment])
+
+
+def test_a_variant_changes_one_method_unless_the_key_is_set():
+    def ridges(*assignments):
+        recipe = load_recipe("inria", assignments)
+        return [recipe.for_method(method).boosting.ridge for method in ("hog", "flattened")]
+
+    assert ridges() == [0.1, 0.01]
+    assert ridges("boosting.ridge=2") == [2, 2]

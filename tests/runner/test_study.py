@@ -90,7 +90,7 @@ def test_a_stopped_run_resumes_in_the_same_mlflow_run_with_the_same_model(
 
 def test_methods_run_alone_join_up_but_never_across_recipes(project, monkeypatch):
     run(only=["hog"])
-    out = run(only=["mean-tangent"])
+    out = run("methods=[mean-tangent]")
     assert pd.read_csv(out / "summary.csv")["method"].tolist() == ["mean-tangent", "hog"]
     with monkeypatch.context() as patch:
         patch.delattr(windows, "execute")

@@ -37,6 +37,10 @@ class Covariance(NamedTuple):
         floor = 1e-3 * variances.sum()
         return cls(directions.T, variances / floor, floor)
 
+    def with_unit_trace(self) -> "Covariance":
+        """The set's contrast is then lost, which otherwise outweighs all else in a distance."""
+        return self._replace(floor=1e-3)
+
     def compare(self, other: "Covariance") -> tuple[float, float]:
         """trace(log A log B), and the squared geodesic distance, without forming A or B."""
         size, shared = len(self.basis), self.basis.T @ other.basis

@@ -106,6 +106,8 @@ class SetRecipe(Common):
     test_sets: Count = 5
     image_size: int = Field(20, ge=2, le=64)
     equalise: bool = False
+    unit_trace: bool = False
+    validation: bool = False
     subspace_size: Count = 10
     C: float = Field(100.0, gt=0)
     lam: float = Field(10.0, ge=0)

@@ -33,12 +33,15 @@ forget_data = _load.cache_clear
 
 @lru_cache(4)
 def _tables(
-    sets: ImageSets, features: str, size: int, equalise: bool, rank: int
+    sets: ImageSets, features: str, size: int, equalise: bool, rank: int, unit_trace: bool
 ) -> list[PairTable]:
     pixels = partial(pixel_vectors, size=size, equalise=equalise)
     hog, coarse_hog = partial(hog_vectors, cell=8), partial(hog_vectors, cell=16)
     patterns = partial(pattern_vectors, cell=16)
     moment = partial(Covariance.of, centred=False)  # unlike a covariance, it keeps the mean view
+
+    def covariance(vectors: np.ndarray) -> Covariance:
+        return Covariance.of(vectors).with_unit_trace() if unit_trace else Covariance.of(vectors)
 
     def span(vectors: np.ndarray) -> Subspace:
         return Subspace(grassmann.subspace(vectors, rank))
@@ -55,7 +58,7 @@ def _tables(
 
     choices: dict[str, list[tuple[Callable[..., np.ndarray], Callable[..., object]]]] = {
         "subspace": [(pixels, span)],
-        "covariance": [(pixels, Covariance.of)],
+        "covariance": [(pixels, covariance)],
         "hog": [(hog, moment)],
         "rich": [(pixels, moment), (hog, moment), (coarse_hog, moment), (patterns, moment)],
     }
@@ -71,7 +74,14 @@ def _tables_for(trial: Trial, data: Path | None) -> tuple[SetRecipe, ImageSets, 
     return (
         recipe,
         sets,
-        _tables(sets, trial.part, recipe.image_size, recipe.equalise, recipe.subspace_size),
+        _tables(
+            sets,
+            trial.part,
+            recipe.image_size,
+            recipe.equalise,
+            recipe.subspace_size,
+            recipe.unit_trace,
+        ),
     )
 
 
@@ -104,18 +114,29 @@ def check(trial: Trial, data: Path | None) -> None:
     check_memory(10 * len(tables), len(train))
 
 
+def _inner_folds(train: np.ndarray, per_class: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Hold out one training set of each class in turn."""
+    by_class = train.reshape(-1, per_class)
+    return [(np.delete(by_class, k, 1).ravel(), by_class[:, k]) for k in range(per_class)]
+
+
 def execute(trial: Trial, data: Path | None, folder: Path, run: Run) -> Record:
     began, accuracies = time.perf_counter(), []
     recipe, sets, tables = _tables_for(trial, data)
+
+    def accuracy(train: np.ndarray, test: np.ndarray) -> float:
+        guesses = classify(
+            trial.method, tables, (train, test), sets.labels[train], recipe.C, recipe.lam
+        )
+        return np.mean(guesses == sets.labels[test])
+
     with bar(trial.name, recipe.splits) as show, serial_blas():
         for number in range(recipe.splits):
             train, test = sets.split(
                 recipe.train_sets, recipe.test_sets, np.random.default_rng([recipe.seed, number])
             )
-            guesses = classify(
-                trial.method, tables, (train, test), sets.labels[train], recipe.C, recipe.lam
-            )
-            accuracies.append(float(np.mean(guesses == sets.labels[test])))
+            folds = _inner_folds(train, recipe.train_sets) if recipe.validation else [(train, test)]
+            accuracies.append(float(np.mean([accuracy(*fold) for fold in folds])))
             show(number + 1)
     metrics = {"accuracy": float(np.mean(accuracies)), "seconds": time.perf_counter() - began}
     say(f"{trial.name}: {metrics['accuracy']:.1%}, {metrics['seconds']:.0f} s")

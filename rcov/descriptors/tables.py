@@ -43,7 +43,7 @@ class Layout:
     features: tuple[str, ...]
 
     def __post_init__(self) -> None:
-        if self.cell not in (1, 2, 4, 8) or not set(self.features) <= set(integral.KINDS):
+        if self.cell not in integral.CELLS or not set(self.features) <= set(integral.KINDS):
             raise InputError(f"the cell is 1, 2, 4 or 8, and features are of {integral.KINDS}")
         for side in (self.height, self.width):
             if side % self.cell or not 2 * self.cell <= side <= MAX_WINDOW:
@@ -104,7 +104,7 @@ class Layout:
         return 4 * (self.cells[0] + 1) * (self.cells[1] + 1) * self.depth
 
     def _integrate(self, images: np.ndarray, sums: np.ndarray, first: int) -> None:
-        work = scratch("column sums", (integral.MOMENT_DEPTH + LANES, LANES), np.int32)
+        work = scratch("column sums", (integral.MOMENT_DEPTH, LANES), np.int32)
         integral.integrate(images, self.maps, self.gains, self.cell, sums, first, work)
 
     def _table(self, sums: np.ndarray) -> Table:

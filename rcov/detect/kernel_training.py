@@ -22,10 +22,11 @@ HARD = 0.5  # a background window is mined if it scores above minus this
 
 
 def body_bands(layout: Layout) -> np.ndarray:
-    """Four overlapping bands from head to feet, each a group: its left, middle, right and whole."""
+    """The left, middle and right of eight overlapping bands. Two bands make a group."""
     rows, columns = layout.cells
-    bands = [(1, 5), (4, 8), (7, 11), (11, 15)]  # in sixteenths of the window
-    parts = [(2, 8), (5, 11), (8, 14), (2, 14)]
+    # In sixteenths of the window.
+    bands = [(1, 3.5), (2.5, 5), (4, 7), (6, 9), (8, 11), (10, 13), (12, 14.5), (13, 15.5)]
+    parts = [(2, 7), (5.5, 10.5), (9, 14)]
     edges = [
         (0, top * rows, left * columns, bottom * rows, right * columns)
         for top, bottom in bands

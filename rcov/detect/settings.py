@@ -16,8 +16,8 @@ class Settings(BaseModel):
 
 class Descriptor(Settings):
     cell: Literal[1, 2, 4, 8] = 2
-    features: tuple[Literal["paper", "oriented", "texture", "signed", "ridge", "mixed"], ...] = (
-        Field(("paper",), min_length=1)
+    features: tuple[Literal["paper", "oriented", "texture", "signed", "ridge"], ...] = Field(
+        ("paper",), min_length=1
     )
     means: bool = False
     jitter: float = Field(2e-3, ge=2e-5)
@@ -67,9 +67,9 @@ class Augmentation(Settings):
 
 class KernelTraining(Settings):
     samples: int = Field(4000, ge=32)
-    mining_passes: int = Field(3, ge=0, le=20)
+    mining_passes: int = Field(2, ge=0, le=20)
     stride: Count = 16
-    widths: tuple[Positive, ...] = Field((0.5, 1.0, 2.0), min_length=1)
+    widths: tuple[Positive, ...] = Field((0.25, 0.5, 1.0), min_length=1)
     C: Positive = 10.0
     lam: float = Field(10.0, ge=0)
     jitter: float = Field(2e-3, ge=2e-5)

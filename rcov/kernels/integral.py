@@ -15,12 +15,13 @@ import numpy as np
 
 from rcov.kernels import pixels
 from rcov.kernels.compiler import kernel
-from rcov.kernels.lanes import load, splat, store, traced
+from rcov.kernels.lanes import splat, store, traced
 from rcov.kernels.tracing import FLOAT32, INT32, LANES, Memory, Value, transpose
 
 KINDS = ["hog", *pixels.FEATURE_MAPS]
 HOG = 0
 FEATURES = 6
+CELLS = (1, 2, 4, 8)
 
 # What a table holds at each depth: sums of these products of features 0 to 5, x and y.
 MOMENTS: list[tuple[Any, ...]] = [
@@ -58,25 +59,35 @@ def _add_pixels(
         return image.load(y + 1 + dy, x + 1 + dx).to(FLOAT32, signed=False)
 
     for number, name in enumerate(KINDS):
-        with kind.when_equal(number):
+        with kind.equals(number).then():
             for row, term in enumerate(_terms(name, pixel, y, x, gains)):
                 sums[row, 0] = sums.load(row, 0) + term
 
 
 @traced()
-def _transpose_sums(sums: Memory, start: Value, columns: Memory) -> None:
-    for row, vector in enumerate(transpose([sums.load(start + k, 0) for k in range(LANES)])):
-        columns[row, 0] = vector
+def _store_cells(
+    sums: Memory, start: Value, cell: Value, table: Memory, at: Any, cells: Value
+) -> None:
+    """From 16 depths of column sums, write the next `cells` entries of a table row after `at`."""
+    row, left = at
+    for size in CELLS:
+        with cell.equals(size).then():
+            running = table.load(row, left, start)
+            for k, entry in enumerate(
+                transpose([sums.load(start + i, 0) for i in range(LANES)], size)
+            ):
+                running += entry
+                with (cells > k).then():
+                    table[row, left + k + 1, start] = running
 
 
 @kernel
 def _integrate(
-    image: np.ndarray, kind: int, gains: np.ndarray, cell: int, table: Any, work: np.ndarray
+    image: np.ndarray, kind: int, gains: np.ndarray, cell: int, table: Any, sums: np.ndarray
 ) -> None:
     rows, columns = table.shape[:2]
     depth = HOG_DEPTH if kind == HOG else MOMENT_DEPTH
-    sums, transposed = work[:MOMENT_DEPTH], work[MOMENT_DEPTH:]
-    zero = splat(work, 0)
+    zero = splat(sums, 0)
     for block in range(0, depth, LANES):
         for row in range(rows):
             store(zero, table, row, 0, min(block, depth - LANES))
@@ -91,13 +102,7 @@ def _integrate(
             for y in range((row - 1) * cell, row * cell):
                 _add_pixels(image, kind, y, x, gains, sums)
             for block in range(0, depth, LANES):
-                start = min(block, depth - LANES)
-                _transpose_sums(sums, start, transposed)
-                running = load(table, row, left, start)
-                for column in range(cells):
-                    for lane in range(column * cell, (column + 1) * cell):
-                        running += load(transposed, lane, 0)
-                    store(running, table, row, left + column + 1, start)
+                _store_cells(sums, min(block, depth - LANES), cell, table, (row, left), cells)
 
 
 @kernel
@@ -113,7 +118,7 @@ def integrate(
     """Fill tables[:, :, first + i] from image i, which has a border of one pixel.
 
     Each row of `maps` is a kind of features and the depth at which its sums start. Images are
-    2 + 16 k pixels wide, `cell` divides 16, and `work` has shape (MOMENT_DEPTH + 16, 16).
+    2 + 16 k pixels wide, `cell` divides 16, and `work` has shape (MOMENT_DEPTH, 16).
     """
     for i in range(len(images)):
         for k in range(len(maps)):

@@ -42,39 +42,34 @@ def oriented_features(pixel: Pixel) -> list[Any]:
     return orientation_votes(pixel, 6, compress=True)
 
 
-def _brighter(pixel: Pixel, dy: int, dx: int, softness: float = 3) -> Any:
-    """A soft bit of a local binary pattern, from -1 to 1."""
-    difference = pixel(dy, dx) - pixel(0, 0)
-    return difference / (abs(difference) + softness)
+def _patterns(pixel: Pixel, softness: float) -> list[tuple[Any, Any]]:
+    """Soft local binary patterns: how much brighter each line's ends are, from -1 to 1."""
+
+    def brighter(dy: int, dx: int) -> Any:
+        difference = pixel(dy, dx) - pixel(0, 0)
+        return difference / (abs(difference) + softness)
+
+    return [(brighter(dy, dx), brighter(-dy, -dx)) for dy, dx in LINES]
 
 
 def texture_features(pixel: Pixel) -> list[Any]:
-    """Intensity, then edges in four directions and a spot, from soft local binary patterns."""
-    lines = [(_brighter(pixel, dy, dx), _brighter(pixel, -dy, -dx)) for dy, dx in LINES]
+    """Intensity, edges in four directions, and spots."""
+    lines = _patterns(pixel, 3)
     spot = lines[0][0] + lines[0][1] + lines[1][0] + lines[1][1]
-    return [pixel(0, 0), *(abs(ahead - behind) for ahead, behind in lines), abs(spot)]
+    return [pixel(0, 0), *(abs(a - b) for a, b in lines), abs(spot)]
 
 
 def signed_features(pixel: Pixel) -> list[Any]:
-    """Soft signs of the gradient and of the ridges in four directions."""
-    lines = [(_brighter(pixel, dy, dx, 6), _brighter(pixel, -dy, -dx, 6)) for dy, dx in LINES]
+    """Edges in two directions and ridges in four, with their signs."""
+    lines = _patterns(pixel, 6)
     return [*(2 + a - b for a, b in lines[:2]), *(2 + a + b for a, b in lines)]
 
 
 def ridge_features(pixel: Pixel) -> list[Any]:
-    lines = [(_brighter(pixel, dy, dx, 1), _brighter(pixel, -dy, -dx, 1)) for dy, dx in LINES]
-    ix, iy = _gradient(pixel)
-    return [np.sqrt(abs(ix)), np.sqrt(abs(iy)), *(abs(a + b) for a, b in lines)]
-
-
-def mixed_features(pixel: Pixel) -> list[Any]:
-    lines = [(_brighter(pixel, dy, dx), _brighter(pixel, -dy, -dx)) for dy, dx in LINES]
-    spot = lines[0][0] + lines[0][1] + lines[1][0] + lines[1][1]
-    ix, iy = _gradient(pixel)
+    """Roots of the two derivatives, and ridges in four directions."""
     return [
-        np.sqrt(abs(ix) + abs(iy)),
-        *(abs(ahead - behind) for ahead, behind in lines),
-        abs(spot),
+        *(np.sqrt(abs(each)) for each in _gradient(pixel)),
+        *(abs(a + b) for a, b in _patterns(pixel, 1)),
     ]
 
 
@@ -91,5 +86,4 @@ FEATURE_MAPS = {
     "texture": FeatureMap(texture_features, (255, 2, 2, 2, 2, 4)),
     "signed": FeatureMap(signed_features, (4,) * 6),
     "ridge": FeatureMap(ridge_features, (16, 16, 2, 2, 2, 2)),
-    "mixed": FeatureMap(mixed_features, (23, 2, 2, 2, 2, 4)),
 }

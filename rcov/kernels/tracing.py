@@ -59,6 +59,7 @@ class Value:
     __lshift__, __rshift__ = _arithmetic("", "shl"), _arithmetic("", "ashr")
     __and__, __or__ = _arithmetic("", "and_"), _arithmetic("", "or_")
     __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
+    equals = _comparison("==")
 
     def __neg__(self) -> Value:
         return 0 - self
@@ -67,7 +68,7 @@ class Value:
         return self._call("fabs")
 
     def __bool__(self) -> bool:
-        raise TypeError("a traced value cannot steer a branch: use where()")
+        raise TypeError("a traced value cannot steer a branch: use where() or then()")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any) -> Value:
         first, *rest = _match(*operands)
@@ -111,9 +112,9 @@ class Value:
         first = self.new(self.builder.insert_element(empty, self.ir, INT32(0)))
         return first.shuffle(first, [0] * LANES)
 
-    def when_equal(self, number: int) -> Any:
-        """A context whose operations run only if this scalar is `number`."""
-        return self.builder.if_then(self.builder.icmp_signed("==", self.ir, self.element(number)))
+    def then(self) -> Any:
+        """A context whose operations run only if this scalar condition holds."""
+        return self.builder.if_then(self.ir)
 
     def ramp(self) -> Value:
         """This scalar plus 0, 1, ... 15."""
@@ -201,12 +202,14 @@ def polynomial(coefficients: Sequence[float], x: Any) -> Any:
     return total
 
 
-def transpose(rows: Sequence[Value]) -> list[Value]:
-    """Swap the rows and the lanes of 16 vectors, in four perfect shuffles."""
-    half = LANES // 2
-    orders = [[first + k // 2 + k % 2 * LANES for k in range(LANES)] for first in (0, half)]
-    for _ in range(4):
-        rows = [rows[i].shuffle(rows[i + half], order) for i in range(half) for order in orders]
+def transpose(rows: Sequence[Value], merge: int = 1) -> list[Value]:
+    """Swap the rows and the lanes of 16 vectors, first summing each `merge` adjacent lanes."""
+    for step in (1, 2, 4, 8):
+        even, odd = (
+            [a.shuffle(b, range(k, 2 * LANES, 2)) for a, b in zip(rows[::2], rows[1::2])]
+            for k in (0, 1)
+        )
+        rows = [a + b for a, b in zip(even, odd)] if step < merge else even + odd
     return list(rows)
 
 

@@ -87,11 +87,10 @@ class WindowRecipe(Common, Training):
         return self
 
     def for_method(self, method: str) -> "WindowRecipe":
-        """The recipe with that method's variant applied, and without what cannot affect it."""
+        """The recipe of one method, with its variant applied."""
         values = _merged(self.model_dump(), self.variants.get(method, {}))
         chart = values["chart"] or (method if method in CHARTS else "mean-tangent")
-        for unused in ("variants", "quoted", *(() if method == "mkl" else ("mkl",))):
-            del values[unused]
+        del values["variants"], values["quoted"]
         methods = [method if method in ("mkl", "opencv-hog") else chart]
         return validated(WindowRecipe, values | {"chart": chart, "methods": methods}, self.name)
 
@@ -106,7 +105,7 @@ class SetRecipe(Common):
     test_sets: Count = 5
     image_size: int = Field(20, ge=2, le=64)
     equalise: bool = False
-    unit_trace: bool = False
+    unit_trace: bool = True
     validation: bool = False
     subspace_size: Count = 10
     C: float = Field(100.0, gt=0)

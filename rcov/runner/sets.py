@@ -37,11 +37,13 @@ def _tables(
 ) -> list[PairTable]:
     pixels = partial(pixel_vectors, size=size, equalise=equalise)
     hog, coarse_hog = partial(hog_vectors, cell=8), partial(hog_vectors, cell=16)
-    patterns = partial(pattern_vectors, cell=16)
-    moment = partial(Covariance.of, centred=False)  # unlike a covariance, it keeps the mean view
+    patterns = partial(pattern_vectors, cell=8)
 
-    def covariance(vectors: np.ndarray) -> Covariance:
-        return Covariance.of(vectors).with_unit_trace() if unit_trace else Covariance.of(vectors)
+    def covariance(vectors: np.ndarray, centred: bool = True) -> Covariance:
+        matrix = Covariance.of(vectors, centred)
+        return matrix.with_unit_trace() if unit_trace else matrix
+
+    moment = partial(covariance, centred=False)  # unlike a covariance, it keeps the mean view
 
     def span(vectors: np.ndarray) -> Subspace:
         return Subspace(grassmann.subspace(vectors, rank))
@@ -60,7 +62,7 @@ def _tables(
         "subspace": [(pixels, span)],
         "covariance": [(pixels, covariance)],
         "hog": [(hog, moment)],
-        "rich": [(pixels, moment), (hog, moment), (coarse_hog, moment), (patterns, moment)],
+        "rich": [(hog, moment), (coarse_hog, moment), (patterns, moment)],
     }
     return [table(*pair) for pair in choices[features]]
 

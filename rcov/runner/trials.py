@@ -54,6 +54,7 @@ class Trial:
     def params(self) -> dict[str, Any]:
         """All that decides the result."""
         unused = {"name", "description", "methods", "quoted", "features", "lambda_sweep"}
+        unused |= set() if self.method == "mkl" else {"mkl"}
         settings = flattened(self.recipe.model_dump(mode="json", exclude=unused))
         data = {"data_fingerprint": self.fingerprint} | ({"part": self.part} if self.part else {})
         return {"method": self.method} | settings | data

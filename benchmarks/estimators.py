@@ -1,5 +1,6 @@
 """The scikit-learn estimators and region covariances."""
 
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -22,6 +23,9 @@ def fit_and_predict(model: Any, x: np.ndarray, y: np.ndarray) -> np.ndarray:
 def numpy_covariances(image: np.ndarray, boxes: np.ndarray) -> list[np.ndarray]:
     planes = feature_image(image)
     return [np.cov(planes[y1:y2, x1:x2].reshape(-1, 8).T) for x1, y1, x2, y2 in boxes]
+
+
+warnings.filterwarnings("ignore", "The `probability` parameter")
 
 
 def run() -> Iterator[Row]:

@@ -32,25 +32,6 @@ def greedy(found: Detections, overlap: float) -> Detections:
     return found.take(suppress(found.boxes, overlap) == np.arange(len(found.scores)))
 
 
-def vote(found: Detections, overlap: float) -> Detections:
-    """Greedy suppression, with each kept box moved to the mean of those much like it.
-
-    Boxes vote if their IoU with it is over 0.5, with a weight that falls with their score.
-    """
-    if not len(found.scores):
-        return found
-    boxes, scores = found.best_first()
-    owners = suppress(boxes, overlap)
-    sides = np.minimum(boxes[:, 2:], boxes[owners, 2:]) - np.maximum(
-        boxes[:, :2], boxes[owners, :2]
-    )
-    shared, areas = sides.prod(1), (boxes[:, 2:] - boxes[:, :2]).prod(1)
-    weights = (scores / scores[owners]) ** 4 * (3 * shared > areas + areas[owners])
-    kept = np.flatnonzero(owners == np.arange(len(owners)))
-    sums = np.array([np.bincount(owners, weights * edge)[kept] for edge in boxes.T])
-    return Detections((sums / np.bincount(owners, weights)[kept]).T, scores[kept])
-
-
 def mean_shift(found: Detections, overlap: float, bandwidth: tuple[float, float]) -> Detections:
     """Fig. 9: the modes of the detections, each with the mean size of those that climb to it.
 

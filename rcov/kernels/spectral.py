@@ -244,18 +244,3 @@ def pairwise(
             out[row, lane] = work[INPUT, 0, lane]
             faulty |= np.isnan(out[row, lane])
     return faulty
-
-
-@kernel
-def all_symmetric(x: np.ndarray, tolerance: float) -> bool:
-    """The test of `_symmetrise`, for matrices of shape (n, d, d) that are too large for lanes."""
-    for a in x:
-        size = gap = 0.0
-        for i in range(len(a)):
-            for j in range(i + 1):
-                if not np.isfinite(a[i, j] + a[j, i]):
-                    return False
-                size, gap = max(size, abs(a[i, j])), max(gap, abs(a[i, j] - a[j, i]))
-        if gap > tolerance * size:
-            return False
-    return True

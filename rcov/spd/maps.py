@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rcov.kernels.spectral import EXP, LOG, MATRIX, NORM, POWER, VECTOR, all_symmetric
+from rcov.kernels.dense import all_symmetric, pack
+from rcov.kernels.spectral import EXP, LOG, MATRIX, NORM, POWER, VECTOR
 from rcov.spd.checks import Batch, same_size
 from rcov.spd.routes import Task, apply, factor, triangle
 
@@ -26,9 +27,8 @@ def _seen_from(base: Batch, x: Batch, task: Task) -> np.ndarray:
     """With base = L L': L f(L^-1 X L^-T) L', or its vector or norm in the tangent space."""
     same_size(x, base)
     frames, whiteners = factor(base)
-    if task.form == VECTOR:  # eq. 11 whitens by base^(-1/2), which is L^-1 turned by U V'
-        left, _, right = np.linalg.svd(frames)
-        frames = left @ right
+    if task.form == VECTOR:  # eq. 11 whitens by base^(-1/2), which is a rotation of L^-1
+        frames = apply(base, Task(POWER, power=-0.5)).reshape(frames.shape) @ frames
     elif task.form == NORM:
         frames = base.matrices
     shape = x.shape if base.shape in ((), x.shape) else np.broadcast_shapes(x.shape, base.shape)
@@ -87,7 +87,10 @@ def geodesic(X: ArrayLike, Y: ArrayLike, t: float = 0.5) -> np.ndarray:
 
 def distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
     """The affine-invariant distance (eq. 8, 9)."""
-    first, second = Batch.of(X, "X"), Batch.of(Y, "Y")
+    return distance_between(Batch.of(X, "X"), Batch.of(Y, "Y"))
+
+
+def distance_between(first: Batch, second: Batch) -> np.ndarray:
     if len(second.matrices) < len(first.matrices):
         first, second = second, first
     return _seen_from(first, second, Task(LOG, NORM))
@@ -133,8 +136,15 @@ def parallel_transport(V: ArrayLike, start: ArrayLike, end: ArrayLike) -> np.nda
 
 
 def _congruence(outer: np.ndarray, inner: np.ndarray, single: bool) -> np.ndarray:
-    product = outer @ inner @ outer.mT
-    return _shaped((product + product.mT) / 2, product.shape, single)
+    """outer inner outer', exactly symmetric."""
+    d = outer.shape[-1]
+    if outer.ndim == 2:  # two large products are faster than many small ones
+        half = (inner.reshape(-1, d) @ outer.T).reshape(inner.shape)
+        product = (half.mT.reshape(-1, d) @ outer.T).reshape(inner.shape)
+    else:
+        product = outer @ inner @ outer.mT
+    pack(product.reshape(-1, d, d), MATRIX, product.reshape(-1, d * d))
+    return _shaped(product, product.shape, single)
 
 
 def regularize(X: ArrayLike, amount: float = 1e-6) -> np.ndarray:

@@ -1,14 +1,14 @@
 """M f(W X W') M' by the fastest route that is accurate: lanes, LAPACK, or singular values."""
 
+import math
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rcov.kernels import spectral
-from rcov.kernels.spectral import EXP, LOG, MATRIX, NORM, VECTOR
+from rcov.kernels import dense, spectral
+from rcov.kernels.spectral import EXP, MATRIX, NORM
 from rcov.kernels.threads import scratch, serial_blas, spans, thread_map
 from rcov.kernels.tracing import LANES
 from rcov.spd.checks import Batch
@@ -80,12 +80,12 @@ def factor(base: Batch) -> tuple[np.ndarray, np.ndarray]:
         from scipy.linalg.lapack import dpotrf, dtrtri
 
         for i in range(span.start, span.stop):
-            roots[i], failed = dpotrf((x[i] + x[i].T) / 2, lower=True)
-            whiteners[i] = inverse = dtrtri(roots[i], lower=True)[0]
-            sound = not failed and spectral.all_symmetric(x[i : i + 1], base.asymmetry)
-            if not (sound and base.guard * np.einsum("ij,ij,jj", inverse, inverse, x[i]) < 1):
+            roots[i], failed = dpotrf(x[i], lower=True)
+            whiteners[i] = dtrtri(roots[i], lower=True)[0]
+            sound = not failed and dense.all_symmetric(x[i : i + 1], base.asymmetry)
+            if not (sound and base.guard * dense.condition(x[i], whiteners[i]) < 1):
                 roots[i, 0, 0] = np.nan
-        return bool(np.isnan(roots[span, 0, 0]).any())
+        return math.isnan(roots[span, 0, 0].sum())
 
     if _in_parts(in_lanes if lanes else with_lapack, len(x), d, lanes):
         base.check(np.flatnonzero(np.isnan(roots[:, 0, 0])))
@@ -114,62 +114,50 @@ def apply(
         )
 
     def with_lapack(span: slice) -> bool:
-        out[span] = np.nan
-        if spectral.all_symmetric(x[span], batch.asymmetry):
-            with suppress(np.linalg.LinAlgError):
-                out[span] = _by_eigenvalues(
-                    x[span], _part(w, span), _part(m, span), task, batch.guard
-                )
-        return bool(np.isnan(out[span, 0]).any())
+        if dense.all_symmetric(x[span], batch.asymmetry):
+            inputs = x[span], _part(w, span), _part(m, span)
+            _finish(*_by_eigenvalues(*inputs[:2], task), inputs, task, batch.guard, out[span])
+        else:
+            out[span] = np.nan
+        return math.isnan(out[span, 0].sum())
 
     if _in_parts(in_lanes if lanes else with_lapack, len(x), d, lanes):
         doubtful = np.flatnonzero(np.isnan(out[:, 0]))
         batch.check(doubtful if index is None else index[doubtful], task.function != EXP)
+        inputs, results = (x[doubtful], _part(w, doubtful), _part(m, doubtful)), out[doubtful]
         careful = _by_eigenvalues if task.function == EXP else _by_singular_values
-        out[doubtful] = careful(x[doubtful], _part(w, doubtful), _part(m, doubtful), task, 0.0)
-        if not np.isfinite(out[doubtful]).all():
+        _finish(*careful(*inputs[:2], task), inputs, task, 0.0, results)
+        if not np.isfinite(results).all():
             raise ValueError(f"the result overflows float64: scale {batch.name} down")
+        out[doubtful] = results
     return out
 
 
-def _by_eigenvalues(
-    x: np.ndarray, w: np.ndarray, m: np.ndarray, task: Task, guard: float
-) -> np.ndarray:
-    white, scales = x, x.diagonal(0, 1, 2)
-    if len(w):
-        white, scales = w @ x @ w.mT, scales * np.einsum("nij,nij->nj", w, w)
-    white = white + white.mT
-    values, vectors = (
-        (np.linalg.eigvalsh(white), white) if task.form == NORM else np.linalg.eigh(white)
-    )
-    if task.function != EXP:
-        values[values[:, 0] <= 2 * guard * abs(scales.sum(1))] = np.nan
-    return _compose(x, values / 2, vectors, m, task)
+def _by_eigenvalues(x: np.ndarray, w: np.ndarray, task: Task) -> tuple[np.ndarray, np.ndarray]:
+    white = w @ x @ w.mT if len(w) else x
+    return (np.linalg.eigvalsh(white), white) if task.form == NORM else np.linalg.eigh(white)
 
 
-def _by_singular_values(
-    x: np.ndarray, w: np.ndarray, m: np.ndarray, task: Task, guard: float
-) -> np.ndarray:
+def _by_singular_values(x: np.ndarray, w: np.ndarray, task: Task) -> tuple[np.ndarray, np.ndarray]:
     """The singular values of W L keep twice the digits that the eigenvalues of W X W' do."""
     roots = np.linalg.cholesky((x + x.mT) / 2)
     vectors, values, _ = np.linalg.svd(w @ roots if len(w) else roots)
-    return _compose(x, values**2, vectors, m, task)
+    return values**2, vectors
 
 
-@np.errstate(all="ignore")
-def _compose(
-    x: np.ndarray, values: np.ndarray, vectors: np.ndarray, m: np.ndarray, task: Task
-) -> np.ndarray:
+def _finish(
+    values: np.ndarray,
+    vectors: np.ndarray,
+    inputs: tuple[np.ndarray, ...],
+    task: Task,
+    guard: float,
+    out: np.ndarray,
+) -> None:
+    x, w, m = inputs
+    dense.map_values(values, x, w, task.function, task.power, guard)
     if task.form == NORM:
-        return np.where((x == m).all((1, 2)), 0, np.sqrt((np.log(values) ** 2).sum(1)))[:, None]
-    z = m @ vectors if len(m) else vectors
-    if task.function == LOG:
-        result = (z * (np.log(values) / 2)[:, None]) @ z.mT
+        out[:, 0] = np.sqrt(np.vecdot(values, values))
+        out[(x == m).all((1, 2))] = 0
     else:
-        results = np.exp(values) if task.function == EXP else values**task.power
-        result = (z * np.where(results < np.inf, results / 2, np.nan)[:, None]) @ z.mT
-    result = result + result.mT
-    if task.form == VECTOR:
-        rows, columns, factors = triangle(x.shape[-1])
-        return result[:, rows, columns] * factors
-    return result.reshape(len(x), -1)
+        z = m @ vectors if len(m) else vectors
+        dense.pack((z * values[:, None]) @ z.mT, task.form, out)

@@ -10,7 +10,7 @@ from rcov.kernels.spectral import LOG, NORM
 from rcov.kernels.threads import serial_blas, spans, thread_map
 from rcov.kernels.tracing import LANES
 from rcov.spd.checks import Batch, as_stack, as_weights, same_size
-from rcov.spd.maps import expm, tangent_vectors
+from rcov.spd.maps import distance_between, expm, tangent_vectors
 from rcov.spd.routes import Task, apply, factor, flat, uses_lanes, workspace
 
 
@@ -83,6 +83,8 @@ def pairwise_distances(X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:
     x = as_stack(X, "X")
     y = x if Y is None else as_stack(Y, "Y")
     same_size(x, y)
+    if Y is not None and 1 in (len(x.matrices), len(y.matrices)):
+        return distance_between(x, y).reshape(len(x.matrices), len(y.matrices))
     if len(y.matrices) < min(LANES, len(x.matrices)):  # the longer side fills the lanes
         return np.ascontiguousarray(_distances(y, x).T)
     return _distances(x, y)

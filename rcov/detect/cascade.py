@@ -95,7 +95,7 @@ class Cascade:
             np.append(0, np.cumsum(self.stage_sizes)),
             self.thresholds,
             self.jitter,
-            self.chart.endswith("tangent"),
+            CHARTS[self.chart].code,
             self.soft,
         )
 

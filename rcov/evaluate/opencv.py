@@ -64,12 +64,18 @@ def detect_thoroughly(image: np.ndarray, min_height: float) -> Detections:
     replicated border. A person is the central 100 pixels of the window.
     """
     hog, border = people_detector(), 24
+    import cv2
 
     def search(scale: float) -> Detections:
-        level = np.pad(resize(image, shrunk(image.shape, scale)), border, "edge")
+        level = np.pad(
+            cv2.resize(image, shrunk(image.shape, scale)[::-1], interpolation=cv2.INTER_AREA),
+            border,
+            "edge",
+        )
         corners, scores = hog.detect(level, -0.7, (4, 4), (0, 0))
         boxes = np.tile(np.reshape(corners, (-1, 2)) - border, 2) + np.array([11.5, 14, 52.5, 114])
         return Detections(boxes * scale, np.ravel(scores))
 
     parts = thread_map(search, scales(image.shape, LAYOUT, 1.05, min_height / 100, border))
-    return greedy(Detections.joined(parts), 0.65)
+    boxes, scores = greedy(Detections.joined(parts), 0.65)
+    return Detections(boxes.clip(0, image.shape[::-1] * 2), scores)

@@ -4,13 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rcov.kernels.compiler import kernel
+from rcov.kernels.cholesky import cholesky_vectors
+from rcov.kernels.compiler import brief_kernel, kernel
 from rcov.kernels.regions import LEFT, OFFSET, TOP, Table, describe
 from rcov.kernels.regression import add_outputs
 from rcov.kernels.tangent import tangent_vectors
 from rcov.kernels.tracing import LANES
 
 BATCH = 256  # windows that go through a learner together
+FLAT, TANGENT, CHOLESKY = range(3)  # how a descriptor becomes a vector
 INDEX = 3  # the row of `windows` that says where a window's score goes
 
 
@@ -23,7 +25,7 @@ class Packed(NamedTuple):
     stage_starts: Any  # the first learner of each stage, then the number of learners
     thresholds: Any
     jitter: float
-    tangent: bool  # learners work on tangent vectors, not on the descriptors themselves
+    chart: int
     soft: bool  # the sum carries on from stage to stage
 
 
@@ -37,8 +39,10 @@ def _add_stage(
             windows[row, lane] = windows[row, 0]
     for learner in range(cascade.stage_starts[stage], cascade.stage_starts[stage + 1]):
         describe(table, windows, count, cascade.regions[learner], cascade.jitter, work)
-        if cascade.tangent:
+        if cascade.chart == TANGENT:
             tangent_vectors(work, count, cascade.whiteners[learner], work)
+        elif cascade.chart == CHOLESKY:
+            cholesky_vectors(work, count)
         add_outputs(work, count, cascade.functions[learner], work[-1])
 
 
@@ -90,7 +94,7 @@ def run_cascade(
     return evaluated
 
 
-@kernel
+@brief_kernel
 def list_windows(wanted: np.ndarray, step: int, table: Table, windows: np.ndarray) -> int:
     """List the wanted windows of a grid with `step` cells between them, and count them."""
     count = 0

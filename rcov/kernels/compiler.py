@@ -29,7 +29,7 @@ def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         config: Any = numba.config
         theirs, config.CACHE_DIR = config.CACHE_DIR, str(_CACHE)
         try:
-            jit = numba.njit(nogil=True, error_model="numpy", cache=bool(_CACHE), **options)
+            jit = numba.njit(error_model="numpy", cache=bool(_CACHE), **options)
             return jit(function)
         finally:
             config.CACHE_DIR = theirs
@@ -38,5 +38,7 @@ def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
 
 # A `kernel` cannot allocate. In return, passing it an array costs no atomic reference count.
-kernel = _compiler(_nrt=False)
-allocating_kernel = _compiler(_nrt=True)
+kernel = _compiler(_nrt=False, nogil=True)
+allocating_kernel = _compiler(_nrt=True, nogil=True)
+# This one keeps the GIL, since winning it back would take longer than its work.
+brief_kernel = _compiler(_nrt=False, nogil=False)

@@ -7,7 +7,6 @@ wherever it lies, in a photo or in a training crop.
 A table has shape (rows, columns, depth), with an entry every `cell` pixels.
 """
 
-import math
 from itertools import combinations
 from typing import Any
 
@@ -38,30 +37,44 @@ def vector_starts(depth: int) -> list[int]:
     return [min(start, depth - LANES) for start in range(0, depth, LANES)]
 
 
-def _terms(name: str, pixel: pixels.Pixel, y: Value, x: Value, gains: Memory) -> list[Any]:
-    """What 16 pixels add to each depth of a table."""
-    if name == "hog":
-        return [
-            (vote * gains[0] + 0.5).to(INT32)
-            for vote in pixels.orientation_votes(pixel, pixels.HOG_BINS)
-        ]
-    features = pixels.FEATURE_MAPS[name].features(pixel)
-    factors: dict[Any, Any] = {k: (f * gains[k] + 0.5).to(INT32) for k, f in enumerate(features)}
-    factors |= {"x": x.to(INT32).ramp(), "y": y}
-    return [math.prod(factors[each] for each in moment) for moment in MOMENTS]
+def _rounded(name: str, image: Memory, y: Value, x: Value, gains: Memory) -> list[Value]:
+    """The integer features of 16 pixels."""
 
-
-@traced()
-def _add_pixels(
-    image: Memory, kind: Value, y: Value, x: Value, gains: Memory, sums: Memory
-) -> None:
     def pixel(dy: int, dx: int) -> Value:
         return image.load(y + 1 + dy, x + 1 + dx).to(FLOAT32, signed=False)
 
+    if name == "hog":
+        return [
+            (v * gains[0] + 0.5).to(INT32) for v in pixels.orientation_votes(pixel, pixels.HOG_BINS)
+        ]
+    return [
+        (f * gains[k] + 0.5).to(INT32)
+        for k, f in enumerate(pixels.FEATURE_MAPS[name].features(pixel))
+    ]
+
+
+@traced()
+def _add_rows(image: Memory, kind: Value, rows: Any, x: Value, gains: Memory, sums: Memory) -> None:
+    """Add 16 pixels from each of two rows, or from one if both are the same.
+
+    The two rows share each lane, so that one instruction multiplies and adds both.
+    """
+    both = (rows[1] - rows[0]).to(INT32)
     for number, name in enumerate(KINDS):
         with kind.equals(number).then():
-            for row, term in enumerate(_terms(name, pixel, y, x, gains)):
-                sums[row, 0] = sums.load(row, 0) + term
+            first, second = (_rounded(name, image, y, x, gains) for y in rows)
+            if name == "hog":
+                terms = [a + b * both for a, b in zip(first, second)]
+            else:
+                pairs: dict[Any, Value] = {
+                    k: a + b * (both << 16) for k, (a, b) in enumerate(zip(first, second))
+                }
+                pairs["x"] = x.to(INT32).ramp() * 0x10001
+                pairs["y"] = (rows[0] + (rows[1] << 16)).to(INT32).broadcast()
+                ones = (both * 0 + 0x10001).broadcast()
+                terms = [pairs[m[0]].pair_dot(pairs[m[1]] if m[1:] else ones) for m in MOMENTS]
+            for depth, term in enumerate(terms):
+                sums[depth, 0] = sums.load(depth, 0) + term
 
 
 @traced()
@@ -99,8 +112,8 @@ def _integrate(
         left = x // cell
         cells = min(LANES // cell, columns - 1 - left)
         for row in range(1, rows):
-            for y in range((row - 1) * cell, row * cell):
-                _add_pixels(image, kind, y, x, gains, sums)
+            for y in range((row - 1) * cell, row * cell, 2):
+                _add_rows(image, kind, (y, y + min(cell - 1, 1)), x, gains, sums)
             for block in range(0, depth, LANES):
                 _store_cells(sums, min(block, depth - LANES), cell, table, (row, left), cells)
 

@@ -3,12 +3,12 @@
 import numpy as np
 from numba import float32
 
-from rcov.kernels.compiler import allocating_kernel, kernel
+from rcov.kernels.compiler import allocating_kernel, brief_kernel
 from rcov.kernels.lanes import Lanes, load, splat, store, traced
 from rcov.kernels.tracing import FLOAT32, INT32, LANES, Memory, Value, transpose
 
 
-@kernel
+@brief_kernel
 def crop(image: np.ndarray, top: int, left: int, out: np.ndarray) -> None:
     height, width = image.shape
     start = min(max(-left, 0), out.shape[1])

@@ -120,6 +120,14 @@ class Value:
         """This scalar plus 0, 1, ... 15."""
         return self + self.new(ir.Constant(ir.VectorType(self.element, LANES), list(range(LANES))))
 
+    def pair_dot(self, other: Value) -> Value:
+        """With two 16-bit integers a lane: low * low + high * high. One instruction on x86."""
+        halves, wide = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
+        x, y = (self.builder.sext(self.builder.bitcast(v.ir, halves), wide) for v in (self, other))
+        products = self.new(self.builder.mul(x, y))
+        low, high = (products.shuffle(products, range(k, 2 * LANES, 2)) for k in (0, 1))
+        return low + high
+
     def total(self) -> Value:
         """The sum of the lanes, as a scalar."""
         folded = self

@@ -1,11 +1,12 @@
 """Charts for region descriptors: the ways to turn one into a vector. An ablation is a chart."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from rcov.kernels import tangent
+from rcov.kernels import cascade, tangent
+from rcov.kernels.cholesky import cholesky_vectors
 from rcov.kernels.threads import scratch
 
 IDENTITY = np.eye(tangent.D, dtype=np.float32)
@@ -24,6 +25,8 @@ class Chart(Protocol):
 class Flattened:
     """The descriptor itself: the upper triangle of a covariance, or HOG."""
 
+    code: ClassVar[int] = cascade.FLAT  # what the scanner knows the chart by
+
     def base_point(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return IDENTITY
 
@@ -31,7 +34,17 @@ class Flattened:
         return points
 
 
+class LogCholesky(Flattened):
+    code = cascade.CHOLESKY
+
+    def vectors(self, points: np.ndarray, base_point: np.ndarray) -> np.ndarray:
+        cholesky_vectors(points, points.shape[1])
+        return points
+
+
 class IdentityTangent(Flattened):
+    code = cascade.TANGENT
+
     def vectors(self, points: np.ndarray, base_point: np.ndarray) -> np.ndarray:
         tangent.tangent_vectors(points, points.shape[1], base_point, points)
         return points
@@ -48,4 +61,5 @@ CHARTS: dict[str, Flattened] = {
     "identity-tangent": IdentityTangent(),
     "flattened": Flattened(),
     "hog": Flattened(),
+    "log-cholesky": LogCholesky(),
 }

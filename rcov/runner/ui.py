@@ -39,8 +39,11 @@ def import_results(results: Path, uri: str) -> None:
     """Import each output folder that was not trained here."""
     with connected(uri) as client:
         for out in sorted(path.parent for path in results.glob(f"*/{MANIFEST}")):
-            if not all((out / "work" / record.key).exists() for record in read_study(out)[1]):
-                import_study(client, out)
+            try:
+                if not all((out / "work" / record.key).exists() for record in read_study(out)[1]):
+                    import_study(client, out)
+            except (ValueError, OSError) as error:  # one damaged folder must not hide the rest
+                say(f"{out} is not imported: {error}")
 
 
 def serve(port: int, results: Path) -> None:
@@ -50,7 +53,7 @@ def serve(port: int, results: Path) -> None:
         say(f"The tracking server has its own UI: open {uri.rpartition('@')[2]}")
         return
     import_results(results, uri)
-    say(f"Open http://127.0.0.1:{port}")
+    say(f"Open http://127.0.0.1:{port}, choose an experiment, and click Model training")
     options = [
         "--backend-store-uri",
         uri,

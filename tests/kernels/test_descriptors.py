@@ -7,6 +7,7 @@ from pyriemann.geometry.mean import mean_riemann
 from rcov.descriptors.tables import Layout, Subwindow, Windows, subwindow_pool
 from rcov.detect.pyramid import resize
 from rcov.kernels import tangent
+from rcov.kernels.cholesky import cholesky_vectors
 from rcov.learn.weak import padded
 
 JITTER = 2e-3
@@ -69,6 +70,16 @@ def test_tangent_vectors_match_eigendecomposition(spread, tolerance, rng):
     tangent.tangent_vectors(columns, 64, whitener.astype(np.float32), columns)
     exact = naive.upper(naive.function(whitener @ matrices @ whitener.T, np.log), 2**0.5)
     np.testing.assert_allclose(columns.T, exact, atol=tolerance)
+
+
+def test_cholesky_coordinates_match_numpy(rng):
+    matrices = naive.random_spd(rng, 32, 8)
+    exact = (
+        2 * np.linalg.cholesky(matrices, upper=True) / np.sqrt(matrices.diagonal(0, 1, 2))[:, None]
+    )
+    exact[:, range(8), range(8)] = 2 * np.log(np.linalg.cholesky(matrices).diagonal(0, 1, 2))
+    cholesky_vectors(columns := padded(naive.upper(matrices).T), 32)
+    np.testing.assert_allclose(columns.T, naive.upper(exact), atol=1e-4)
 
 
 def test_tangent_vectors_of_awkward_patches_match_within_5e_3(patches, rng):

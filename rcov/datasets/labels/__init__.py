@@ -99,10 +99,10 @@ def read_labelled(
             f"{labels}: no labels; name a COCO .json file, or a folder of .xml or .txt files"
         )
     categories = sorted({label.category for sheet in sheets for label in sheet.labels})
+    if not categories:
+        raise InputError(f"{labels}: the label files hold no objects")
     if category not in categories and (category or len(categories) != 1):
-        raise InputError(
-            f"{labels}: choose a class with --category, from: {', '.join(categories) or 'none'}"
-        )
+        raise InputError(f"{labels}: choose a class with --category, from: {', '.join(categories)}")
     find, matched = finder(paths), dict[Path, Sheet]()
     for sheet in sheets:
         if len(found := find(sheet.image)) != 1:

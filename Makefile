@@ -7,7 +7,8 @@ export RCOV_DATA := $(value DATA)
 endif
 RUN = $(BIN)/rcov run $(1) $(foreach method,$(METHOD),--method $(method)) $(ARGS)
 
-.PHONY: install demo test wheel-test reproduce-inria reproduce-eth80 reproduce-daimler ui notebooks bench pins
+.PHONY: install demo test wheel-test reproduce-inria reproduce-eth80 reproduce-daimler
+.PHONY: evaluate-fudan ui notebooks bench pins
 
 install: $(INSTALLED)
 
@@ -28,6 +29,14 @@ reproduce-eth80: install
 reproduce-daimler: install
 	$(call RUN,daimler)
 	$(call RUN,daimler-backgrounds)
+
+# PHOTOS= is a folder with the FudanPed photos of Penn-Fudan in PNGImages/, and their Annotation/.
+evaluate-fudan: export FUDAN := $(value PHOTOS)
+evaluate-fudan: EVALUATE = $(BIN)/rcov evaluate "$$FUDAN/PNGImages" --labels "$$FUDAN/Annotation" \
+	--ignore-under 100 --min-height 150 $(foreach model,fast accurate paper opencv-hog,--model $(model))
+evaluate-fudan: install
+	$(EVALUATE) --out results/fudan/own-settings
+	$(EVALUATE) --out results/fudan/timed-settings --stride 8 --scale-step 1.2
 
 ui: install
 	$(BIN)/rcov ui $(ARGS)

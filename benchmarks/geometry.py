@@ -13,7 +13,14 @@ from rcov import grassmann, spd
 PEER = "pyRiemann"
 # d, matrices, and matrices for all pairs
 SIZES = [(2, 50_000, 700), (3, 30_000, 600), (5, 20_000, 400), (8, 9_000, 300), (8, 300, 60)]
-SIZES += [(11, 5_000, 200), (16, 2_500, 150), (33, 600, 70), (70, 150, 40), (160, 24, 10)]
+SIZES += [
+    (11, 5_000, 200),
+    (16, 2_500, 150),
+    (32, 600, 70),
+    (64, 150, 40),
+    (111, 64, 20),
+    (200, 16, 8),
+]
 
 
 def covariances(n: int, d: int, seed: int = 0) -> np.ndarray:

@@ -16,9 +16,16 @@ TINY = 1e-280
 
 @kernel
 def _rotate(z: Any, i: int, d: int, c: Any, s: Any) -> None:
-    for row in range(d):
-        left, right = z[row * d + i], z[row * d + i + 1]
-        z[row * d + i], z[row * d + i + 1] = c * left - s * right, s * left + c * right
+    for k in range(i * d, (i + 1) * d):
+        first, second = z[k], z[k + d]
+        z[k], z[k + d] = c * first - s * second, s * first + c * second
+
+
+@kernel
+def _transpose(z: Any, d: int) -> None:
+    for i in range(d):
+        for j in range(i):
+            z[i * d + j], z[j * d + i] = z[j * d + i], z[i * d + j]
 
 
 @kernel
@@ -89,9 +96,11 @@ def decompose(a: Any, values: Any, z: Any, d: int, vectors: bool, normals: Any, 
         for j in range(i, d):
             a[i * d + j] *= shrink
     tridiagonalise(a, normals, d, off, TINY)
-    for k in range(d - 2 if vectors else 0):
+    if vectors:
         for row in range(d):
-            reflect_row(z, row, normals, k, d)
+            for k in range(d - 2):
+                reflect_row(z, row, normals, k, d)
+        _transpose(z, d)  # so that a rotation runs along two rows
     for i in range(d):
         values[i], off[i] = a[i * d + i], a[i * d + min(i + 1, d - 1)]
     if d == 3:
@@ -109,5 +118,6 @@ def decompose(a: Any, values: Any, z: Any, d: int, vectors: bool, normals: Any, 
         if vectors:
             c = 1.0 / sqrt(1.0 + t * t)
             _rotate(z, d - 2, d, c, t * c)
+            _transpose(z, d)
     for i in range(d):
         values[i] *= size

@@ -63,9 +63,9 @@ def whiten(a: Any, whitener: Any, out: Any, d: int, work: Any) -> None:
     """Upper triangle of out <- W a W', for a full symmetric a and a lower triangular W."""
     for j in range(d):
         for column in range(j + 1):
-            entry = a[column] * whitener[j * d]
+            entry = a[column * d] * whitener[j * d]
             for k in range(1, j + 1):
-                entry += a[k * d + column] * whitener[j * d + k]
+                entry += a[column * d + k] * whitener[j * d + k]
             work[column] = entry
         for i in range(j + 1):
             entry = work[0] * whitener[i * d]

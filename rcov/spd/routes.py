@@ -24,7 +24,7 @@ class Task(NamedTuple):
 
 def uses_lanes(count: int, d: int) -> bool:
     """Lanes cost the same for 1 matrix as for 16."""
-    return d <= LANE_LIMIT and (d <= 12 or count >= 2 + d // 12)
+    return d <= LANE_LIMIT and (d <= 12 or count >= 3 + d * d // 400)
 
 
 def workspace(d: int) -> np.ndarray:

@@ -25,6 +25,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
+def remove_drafts(folder: Path) -> None:
+    """Delete what a killed writer left. The caller must be the folder's only user."""
+    for draft in folder.glob(".*.part"):
+        draft.unlink()
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as stream:
         stream.write(text.encode())

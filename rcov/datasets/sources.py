@@ -1,6 +1,7 @@
 """Finding a data set: the folder that the user named, else the cache, else a download."""
 
 import shutil
+import sys
 import tarfile
 import tempfile
 from dataclasses import dataclass
@@ -53,7 +54,9 @@ class Source:
         with tempfile.TemporaryDirectory(dir=target.parent) as work:
             unpacked = Path(work) / "unpacked"
             try:
-                downloader = pooch.HTTPDownloader(timeout=(CONNECT_SECONDS, 60))
+                downloader = pooch.HTTPDownloader(
+                    sys.stderr.isatty(), timeout=(CONNECT_SECONDS, 60)
+                )
                 archive = pooch.retrieve(self.url, self.checksum, "archive", work, None, downloader)
                 with tarfile.open(archive) as tar:
                     tar.extractall(unpacked, filter=_without_links)

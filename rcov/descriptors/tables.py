@@ -96,8 +96,9 @@ class Layout:
         if not (whole and (inside & (top < bottom) & (left < right)).all()):
             raise ValueError("a subwindow lies outside the window")
 
-    def region(self, subwindow: Subwindow) -> np.ndarray:
-        return np.array([*self.maps[subwindow.features], *subwindow[1:]])
+    def regions(self, subwindows: np.ndarray) -> np.ndarray:
+        """Subwindows as the kernels take them: the feature map's kind and depth, then the box."""
+        return np.concatenate([self.maps[subwindows[..., 0]], subwindows[..., 1:]], axis=-1)
 
     def table_bytes(self) -> int:
         """The size of one training window's table."""
@@ -163,7 +164,7 @@ class Windows(NamedTuple):
         columns = whole_vectors(self.size)
         self.positions[:, self.size : columns] = self.positions[:, self.size - 1 : self.size]
         out = scratch("descriptors", (regions.ROWS, columns))
-        region = self.layout.region(subwindow)
+        region = self.layout.regions(np.array(subwindow))
         regions.describe(self.table, self.positions, self.size, region, jitter, out)
         return out
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rcov.descriptors.tables import Layout, Subwindow, Windows
+from rcov.descriptors.tables import Layout, Windows
 from rcov.kernels import cascade as kernels
 from rcov.kernels.regions import ENTRIES, ROWS
 from rcov.kernels.tangent import D
@@ -87,9 +87,8 @@ class Cascade:
 
     @cached_property
     def _packed(self) -> kernels.Packed:
-        regions = [self.layout.region(Subwindow(*row)) for row in self.subwindows]
         return kernels.Packed(
-            np.array(regions, np.int64).reshape(-1, 6),
+            self.layout.regions(self.subwindows),
             self.whiteners,
             self.functions,
             np.append(0, np.cumsum(self.stage_sizes)),

@@ -18,7 +18,7 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from rcov.errors import InputError
-from rcov.files import write_text
+from rcov.files import remove_drafts, write_text
 from rcov.runner import sets, windows
 from rcov.runner.progress import say
 from rcov.runner.recipes import (
@@ -62,6 +62,7 @@ class Study:
             "mlflow.source.git.commit": git_commit(),
         }
         with FileLock(folder / "lock"), connected(self.uri) as client:
+            remove_drafts(folder)
             run, done = Run(client, self.name, trial.name, tags), (folder / RECORD).exists()
             if done:
                 say(f"{trial.name}: already trained")
@@ -142,7 +143,7 @@ def run_study(
 ) -> Path:
     """Run the recipe's methods, or `only` some, and report on all that are finished."""
     out = out or Path("results") / recipe.name
-    study = Study(recipe.name, data and data.resolve(), out.resolve(), tracking_uri())
+    study = Study(recipe.name, data and data.expanduser().resolve(), out.resolve(), tracking_uri())
     experiment_for(recipe).forget_data()  # files may have changed since the last run
     wanted = set(only or recipe.methods)
     earlier = [m for m in stored_methods(out) if m in recipe.known_methods]  # their rows may join

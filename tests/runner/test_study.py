@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import mlflow
@@ -123,6 +124,17 @@ def test_a_full_disk_loses_no_level_and_is_not_shown_as_finished(project, monkey
     assert not any(project.rglob("*.part"))
     run()
     assert "resuming after level 1" in capsys.readouterr().err
+
+
+def test_a_kill_in_the_middle_of_a_checkpoint_leaves_the_one_before(project, capsys):
+    dying = """import os, pathlib, rcov.cli
+os.fsync = lambda _: any(pathlib.Path().rglob("checkpoint.npz")) and os.kill(os.getpid(), 9)
+rcov.cli.main()"""
+    assert subprocess.run([sys.executable, "-c", dying, "run", "tiny.toml"]).returncode == -9
+    assert any(project.rglob("*.part"))
+    run()
+    assert "resuming after level 1" in capsys.readouterr().err
+    assert not any(project.rglob("*.part"))
 
 
 def test_a_folder_in_use_is_refused(project):

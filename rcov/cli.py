@@ -131,7 +131,7 @@ def detect(
     ] = None,
     padding: Annotated[int | None, Option(help="How far windows reach past the border.")] = None,
     strategy: Annotated[Literal["image", "window"] | None, Option(help="What is scaled.")] = None,
-    grouping: Annotated[Literal["greedy", "mean-shift", "none"] | None, Option()] = None,
+    grouping: Annotated[Literal["greedy", "vote", "mean-shift", "none"] | None, Option()] = None,
     coco_ids: Annotated[Path | None, Option(help="A COCO file to take image ids from.")] = None,
     category_id: Annotated[int, Option(help="For --format coco.")] = 1,
 ) -> None:

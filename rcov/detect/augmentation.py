@@ -25,20 +25,25 @@ def positive_patches(
 def decoy_patches(
     crops: Sequence[np.ndarray], layout: Layout, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Negatives that backgrounds never offer: a part of the object, or the object off centre."""
+    """Negatives that backgrounds never offer: the object too large, too small, or off centre."""
     patches = np.empty((count, layout.height + 2, layout.width + 2), np.uint8)
     window = np.array([layout.height, layout.width])
     for patch in patches:
-        crop, is_part = crops[int(rng.integers(len(crops)))], rng.random() < 0.5
-        zoom = rng.uniform(1.5, 2.0) if is_part else rng.uniform(0.95, 1.3)
+        crop, kind = crops[int(rng.integers(len(crops)))], int(rng.integers(3))
+        zoom = rng.uniform(*((1.45, 2.0), (0.55, 0.72), (0.75, 1.3))[kind])
+        shift = rng.uniform(-1, 1, 2) * abs(zoom - 1) / 2 * (1, 0.6)  # in windows
+        if kind == 2:
+            shift[1] = rng.choice([-1, 1]) * rng.uniform(0.2, 0.27)
         zoomed = resize(crop, shrunk(crop.shape, 1 / zoom))
-        if is_part:
-            shift = rng.uniform(-1, 1, 2) * window * (zoom - 1) / 2 * (1, 0.5)
-        else:
-            shift = window * (
-                rng.uniform(-0.1, 0.1),
-                rng.choice([-1, 1]) * rng.uniform(0.2, 0.25) * zoom,
-            )
-        top, left = np.rint((zoomed.shape - window) / 2 + shift).astype(int)
-        patch[:] = layout.patch(zoomed, top, left)
+        corner = np.rint((zoomed.shape - window) / 2 + shift * window).astype(int)
+        room = int(max(*-corner, *(corner + window - zoomed.shape), 0))
+        patch[:] = layout.patch(np.pad(zoomed, room, "reflect"), *(corner + room))
     return patches
+
+
+def softened_patches(
+    crops: Sequence[np.ndarray], layout: Layout, rng: np.random.Generator
+) -> np.ndarray:
+    """Positives as blurred as the enlarged decoys, which could otherwise be told by blur alone."""
+    reduced = (resize(crop, shrunk(crop.shape, rng.uniform(1.2, 1.8))) for crop in crops)
+    return np.array([layout.centred_patch(resize(a, b.shape)) for a, b in zip(reduced, crops)])

@@ -8,7 +8,7 @@ import numpy as np
 
 from rcov.descriptors.images import to_grey
 from rcov.detect import modelfile
-from rcov.detect.grouping import Detections, greedy, mean_shift
+from rcov.detect.grouping import Detections, greedy, mean_shift, vote
 from rcov.detect.scan import Classifier, Grid, scan, score_patches
 from rcov.detect.search import Box, Search, accepted_windows, check_stride
 from rcov.errors import InputError
@@ -101,7 +101,7 @@ class Detector:
         elif search.grouping == "none":
             found = found.best_first()
         else:
-            found = greedy(found, search.overlap)
+            found = (greedy if search.grouping == "greedy" else vote)(found, search.overlap)
         boxes = found.boxes.clip(0, grey.shape[::-1] * 2)
         textured = [_has_contrast(grey[y1:y2, x1:x2]) for x1, y1, x2, y2 in boxes.astype(int)]
         return Detections(boxes, found.scores).take(np.array(textured, bool))

@@ -32,6 +32,25 @@ def greedy(found: Detections, overlap: float) -> Detections:
     return found.take(suppress(found.boxes, overlap) == np.arange(len(found.scores)))
 
 
+def vote(found: Detections, overlap: float) -> Detections:
+    """Greedy suppression, with each kept box moved to the mean of those much like it.
+
+    A box votes if its IoU with the kept one is over 0.5, with the square of its score.
+    """
+    if not len(found.scores):
+        return found
+    boxes, scores = found.best_first()
+    owners = suppress(boxes, overlap)
+    sides = np.minimum(boxes[:, 2:], boxes[owners, 2:]) - np.maximum(
+        boxes[:, :2], boxes[owners, :2]
+    )
+    shared, areas = sides.prod(1), (boxes[:, 2:] - boxes[:, :2]).prod(1)
+    weights = (scores / scores[owners]) ** 2 * (3 * shared > areas + areas[owners])
+    weights[kept := owners == np.arange(len(owners))] = 1
+    sums = np.array([np.bincount(owners, weights * edge, len(kept))[kept] for edge in boxes.T])
+    return Detections((sums / np.bincount(owners, weights, len(kept))[kept]).T, scores[kept])
+
+
 def mean_shift(found: Detections, overlap: float, bandwidth: tuple[float, float]) -> Detections:
     """Fig. 9: the modes of the detections, each with the mean size of those that climb to it.
 

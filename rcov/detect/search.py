@@ -34,7 +34,7 @@ class Search:
     threshold: float = 0.0
     padding: int = 16  # how far a window may reach outside the image, in the window's pixels
     strategy: str = "image"  # what is scaled: the "image" or the "window"
-    grouping: str = "greedy"  # or "mean-shift", or "none"
+    grouping: str = "greedy"  # or "vote", "mean-shift" or "none"
     overlap: float = 0.65
 
     def __post_init__(self) -> None:
@@ -53,8 +53,8 @@ class Search:
             ("strategy", self.strategy in ("image", "window"), "image or window"),
             (
                 "grouping",
-                self.grouping in ("greedy", "mean-shift", "none"),
-                "greedy, mean-shift or none",
+                self.grouping in ("greedy", "vote", "mean-shift", "none"),
+                "greedy, vote, mean-shift or none",
             ),
             ("overlap", 0 <= self.overlap <= 1, "from 0 to 1"),
         ):

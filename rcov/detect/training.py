@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rcov.descriptors.tables import Layout, Subwindow, subwindow_pool
-from rcov.detect.augmentation import decoy_patches, positive_patches
+from rcov.detect.augmentation import decoy_patches, positive_patches, softened_patches
 from rcov.detect.cascade import Cascade
 from rcov.detect.mining import Background, NegativePool
+from rcov.detect.scan import score_patches
 from rcov.detect.settings import Levels, Soft, Training
 from rcov.errors import InputError
 from rcov.kernels import threads
@@ -105,6 +106,11 @@ class Trainer:
         self.blank = Cascade.empty(self.layout, chart, descriptor.jitter, self._inputs, soft)
         self._subwindows, self._crops = subwindow_pool(self.layout), data.positives
         self._positives = positive_patches(data.positives, self.layout, settings.augmentation, seed)
+        if settings.soft and settings.soft.decoys:
+            softened = softened_patches(
+                data.positives[::2], self.layout, np.random.default_rng(seed)
+            )
+            self._positives = np.concatenate([self._positives, softened])
         self._pool = NegativePool(data.backgrounds, self.layout, settings.mining, data.object_box)
         self.pool_size = len(self._pool)
         if not self.pool_size:
@@ -163,7 +169,7 @@ class Trainer:
         room = max(soft.kept_negatives - len(mined), 0)
         negatives = np.concatenate([mined, older[rng.permutation(len(older))[:room]]])
         began, count = time.perf_counter(), soft.learners[len(past.levels)]
-        decoys = decoy_patches(self._crops, self.layout, int(soft.decoys * len(self._crops)), rng)
+        decoys = self._decoys(past.cascade, int(soft.decoys * len(self._crops)), rng)
         rounds = self.rounds(np.concatenate([negatives, decoys]), rng)
         learners, people, others = zip(*islice(rounds, count))
         cascade, thresholds = self.blank, soft_thresholds(np.array(people), soft)
@@ -173,6 +179,11 @@ class Trainer:
         sizes, boosting = (count, len(negatives), len(self._pool)), time.perf_counter() - began
         level = Level(*sizes, passed[0], 1 - passed[1], False, mining, boosting)
         return Progress(cascade, (*past.levels, level), negatives=negatives)
+
+    def _decoys(self, last: Cascade, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Of four times as many, those that the last cascade likes best."""
+        patches = decoy_patches(self._crops, self.layout, 4 * count, rng)
+        return patches[np.argsort(-score_patches(last, patches), kind="stable")[:count]]
 
     def rounds(
         self, negatives: np.ndarray, rng: np.random.Generator
@@ -217,6 +228,7 @@ def _sample_count(data: TrainingSet, settings: Training) -> int:
     negatives = settings.mining.negatives
     if soft := settings.soft:
         negatives = max(negatives, soft.kept_negatives) + int(soft.decoys * len(data.positives))
+        negatives += len(data.positives[::2]) * bool(soft.decoys)  # and the softened positives
     return len(data.positives) * (1 + settings.augmentation.copies) + negatives
 
 

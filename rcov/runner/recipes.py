@@ -54,7 +54,7 @@ class SearchDefaults(Settings):
     scale_step: ScaleStep = 1.1
     padding: int = Field(16, ge=0, le=256)
     threshold: float = 0.0
-    grouping: Literal["greedy", "mean-shift"] = "greedy"
+    grouping: Literal["greedy", "vote", "mean-shift"] = "greedy"
     overlap: float = Field(0.65, ge=0, le=1)
 
 

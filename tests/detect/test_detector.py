@@ -40,7 +40,7 @@ def test_small_and_blank_images_give_no_boxes(detector, rng):
 
 
 @pytest.mark.parametrize("strategy", ["image", "window"])
-@pytest.mark.parametrize("grouping", ["greedy", "mean-shift"])
+@pytest.mark.parametrize("grouping", ["greedy", "vote", "mean-shift"])
 def test_boxes_are_tight_on_the_figures(detector, street, strategy, grouping):
     boxes, scores = detector.detect(street, strategy=strategy, grouping=grouping, threshold=0.5)
     assert (np.diff(scores) <= 0).all()

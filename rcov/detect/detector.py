@@ -8,7 +8,7 @@ import numpy as np
 
 from rcov.descriptors.images import to_grey
 from rcov.detect import modelfile
-from rcov.detect.grouping import Detections, greedy, mean_shift, vote
+from rcov.detect.grouping import NOTHING, Detections, greedy, mean_shift, vote
 from rcov.detect.scan import Classifier, Grid, scan, score_patches
 from rcov.detect.search import Box, Search, accepted_windows, check_stride
 from rcov.errors import InputError
@@ -93,7 +93,7 @@ class Detector:
         # An image smaller than the window is passed over, unless the caller asks for small objects.
         smallest = np.multiply(self.window, min((min_height or np.inf) / self.object_size[1], 1))
         if np.less(grey.shape, smallest).any():
-            return Detections.joined([])
+            return NOTHING
         found = accepted_windows(self.classifier, self.object_box, grey, search)
         if search.grouping == "mean-shift":
             across, down = 0.1 * np.divide(self.window[::-1], self.object_size)

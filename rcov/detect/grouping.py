@@ -14,14 +14,16 @@ class Detections(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Detections"]) -> "Detections":
-        nothing = cls(np.empty((0, 4)), np.empty(0, np.float32))
-        return cls(*map(np.concatenate, zip(nothing, *parts)))
+        return cls(*map(np.concatenate, zip(NOTHING, *parts)))
 
     def take(self, index: np.ndarray) -> "Detections":
         return Detections(self.boxes[index], self.scores[index])
 
     def best_first(self) -> "Detections":
         return self.take(np.argsort(-self.scores, kind="stable"))
+
+
+NOTHING = Detections(np.empty((0, 4)), np.empty(0, np.float32))
 
 
 def greedy(found: Detections, overlap: float) -> Detections:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rcov.descriptors.images import MAX_PIXELS
 from rcov.detect.cascade import Cascade
-from rcov.detect.grouping import Detections
+from rcov.detect.grouping import NOTHING, Detections
 from rcov.detect.pyramid import resize, scales, shrunk
 from rcov.detect.scan import Classifier, Grid, scan
 from rcov.errors import InputError
@@ -90,6 +90,8 @@ def accepted_windows(
         stride = search.stride * round(zoom)
         grid = Grid.over(level.shape, model.layout, stride, round(search.padding * zoom))
         scores = scan(model, level, grid).scores
+        if not scores.max(initial=0) > max(search.threshold, 0):
+            return NOTHING
         rows, columns = np.nonzero(scores > max(search.threshold, 0))
         corners = np.column_stack([columns, rows, columns, rows]) * stride + grid.ys.start
         ratios = [image.shape[1] / level.shape[1], image.shape[0] / level.shape[0]] * 2

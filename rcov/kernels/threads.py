@@ -97,8 +97,9 @@ def aligned(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
 
 def scratch(name: str, shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
     """This thread's reusable buffer of that name. Fresh pages cost more than most kernels."""
-    size = prod(shape) * np.dtype(dtype).itemsize
-    buffers = vars(_local).setdefault("buffers", {})
-    if name not in buffers or buffers[name].size < size:
-        buffers[name] = aligned((size,), np.uint8)
-    return np.ndarray(shape, dtype, buffers[name])
+    buffers = vars(_local)
+    try:
+        return np.ndarray(shape, dtype, buffers[name])
+    except (KeyError, TypeError):  # there is none yet, or it is too small
+        buffers[name] = aligned(shape, dtype)
+        return buffers[name]

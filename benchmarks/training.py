@@ -43,11 +43,9 @@ def numpy_round(windows: Windows, pool: np.ndarray, settings: Training) -> float
 
 
 def run() -> Iterator[Row]:
-    rng, settings, data = (
-        np.random.default_rng(0),
-        Training(),
-        generate_synthetic(PEOPLE // 4).train,
-    )
+    rng = np.random.default_rng(0)
+    settings = Training()
+    data = generate_synthetic(PEOPLE // 4).train
     data = replace(data, positives=[*data.positives] * 4)
     trainer = Trainer(data, "mean-tangent", settings, 0)
     layout = trainer.layout

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from rcov.descriptors.images import list_images, read_image
+from rcov.detect.job import TrainingSet
 from rcov.detect.mining import Background
-from rcov.detect.training import TrainingSet
 from rcov.errors import InputError
 from rcov.kernels.threads import thread_map
 

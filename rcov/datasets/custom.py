@@ -10,10 +10,10 @@ from pydantic import Field
 from rcov.datasets.benchmark import Benchmark, backgrounds, fingerprint, images_in
 from rcov.datasets.labels import Photo, read_labelled
 from rcov.descriptors.images import image_size, read_image
+from rcov.detect.job import TrainingSet
 from rcov.detect.mining import Background
 from rcov.detect.pyramid import resize
 from rcov.detect.settings import Settings
-from rcov.detect.training import TrainingSet
 from rcov.errors import InputError
 from rcov.kernels.resample import crop
 from rcov.kernels.threads import thread_map

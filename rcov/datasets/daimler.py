@@ -9,9 +9,9 @@ import numpy as np
 from rcov.datasets.benchmark import Benchmark, backgrounds, fingerprint, images_in
 from rcov.datasets.sources import Source
 from rcov.descriptors.images import read_image
+from rcov.detect.job import TrainingSet
 from rcov.detect.mining import Background
 from rcov.detect.pyramid import resize, shrunk
-from rcov.detect.training import TrainingSet
 from rcov.errors import InputError
 
 SOURCE = Source(

@@ -7,7 +7,7 @@ import numpy as np
 from rcov.datasets.benchmark import Benchmark, backgrounds, fingerprint, images_in
 from rcov.datasets.sources import Source
 from rcov.descriptors.images import read_image
-from rcov.detect.training import TrainingSet
+from rcov.detect.job import TrainingSet
 from rcov.errors import InputError
 from rcov.kernels.threads import thread_map
 

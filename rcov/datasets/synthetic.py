@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from rcov.datasets.benchmark import Benchmark, backgrounds, fingerprint
 from rcov.datasets.inria import PERSON, WINDOW
-from rcov.detect.training import TrainingSet
+from rcov.detect.job import TrainingSet
 
 ZOOM = 2  # drawn at this size and then reduced, for smooth edges
 PARTS = 6

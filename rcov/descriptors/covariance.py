@@ -68,11 +68,9 @@ def _whole_pixels(boxes: ArrayLike, shape: tuple[int, ...], name: str) -> np.nda
 
 def _covariances(source: np.ndarray, features: str | None, boxes: np.ndarray) -> np.ndarray:
     d = {"paper": 8, "colour": 9, None: source.shape[-1]}[features]
-    counts, means, scatters = (
-        np.zeros(len(boxes)),
-        np.zeros((len(boxes), d)),
-        np.zeros((len(boxes), d, d)),
-    )
+    counts = np.zeros(len(boxes))
+    means = np.zeros((len(boxes), d))
+    scatters = np.zeros((len(boxes), d, d))
 
     def measure(rows: slice) -> tuple[np.ndarray, ...]:
         hit = np.flatnonzero((boxes[:, 1] < rows.stop) & (boxes[:, 3] > rows.start))

@@ -8,10 +8,11 @@ import numpy as np
 
 from rcov import spd
 from rcov.descriptors.tables import Layout
+from rcov.detect.job import TrainingSet
 from rcov.detect.kernel_machine import KernelMachine, log_vectors
 from rcov.detect.mining import NegativePool
 from rcov.detect.settings import KernelTraining, Mining
-from rcov.detect.training import TrainingSet
+from rcov.errors import InputError
 from rcov.kernels.threads import serial_blas, spans, thread_map
 from rcov.learn.base_kernels import Products, base_kernels
 from rcov.learn.kernel_learning import Objective, check_memory, learn_kernel
@@ -84,19 +85,17 @@ def train_kernel_machine(
     """
     check_memory(GROUPS * len(settings.widths), settings.samples, 4)
     rng, layout = np.random.default_rng(seed), Layout(*data.window, 2, ("paper",))
+    if min(data.window) < 16:
+        raise InputError("mkl needs a window of at least 16x16")
     mining = Mining(stride=settings.stride, scale_step=1.2, mirror=False)
-    pool, fresh = (
-        NegativePool(data.backgrounds, layout, mining, data.object_box),
-        settings.samples // 2,
-    )
+    pool = NegativePool(data.backgrounds, layout, mining, data.object_box)
+    fresh = settings.samples // 2
     people = _vectors(
         np.array([layout.centred_patch(crop) for crop in data.positives]), layout, settings.jitter
     )
     others = _vectors(pool.sample(fresh, rng), layout, settings.jitter)
-    vectors, signs = (
-        np.concatenate([people, others]),
-        np.repeat([1.0, -1.0], [len(people), len(others)]),
-    )
+    vectors = np.concatenate([people, others])
+    signs = np.repeat([1.0, -1.0], [len(people), len(others)])
     chosen, steps = np.sort(rng.permutation(len(signs))[: settings.samples]), []
     for done in range(settings.mining_passes + 1):
         began = time.perf_counter()
@@ -106,10 +105,8 @@ def train_kernel_machine(
             pool.keep_accepted(replace(machine, intercept=machine.intercept + HARD))
             if len(pool):
                 mined = _vectors(pool.sample(fresh, rng), layout, settings.jitter)
-                vectors, signs = (
-                    np.concatenate([vectors, mined]),
-                    np.append(signs, -np.ones(len(mined))),
-                )
+                vectors = np.concatenate([vectors, mined])
+                signs = np.append(signs, -np.ones(len(mined)))
             with serial_blas():
                 margins = signs * machine.decision(vectors.reshape(len(vectors), GROUPS, -1))
             hardest = np.argsort(margins, kind="stable")

@@ -1,37 +1,27 @@
 """Training a cascade: the paper's levels (section 5), or passes of a soft cascade."""
 
-import math
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from rcov.descriptors.tables import Layout, Subwindow, subwindow_pool
+from rcov.descriptors.tables import Subwindow, subwindow_pool
 from rcov.detect.augmentation import decoy_patches, positive_patches, softened_patches
 from rcov.detect.cascade import Cascade
-from rcov.detect.mining import Background, NegativePool
+from rcov.detect.job import TrainingSet, layout_for, most_learners, table_bytes
+from rcov.detect.mining import NegativePool
 from rcov.detect.scan import score_patches
-from rcov.detect.settings import Levels, Soft, Training
+from rcov.detect.settings import Soft, Training
+from rcov.detect.thresholds import level_threshold, soft_thresholds
 from rcov.errors import InputError
 from rcov.kernels import threads
 from rcov.kernels.regions import ENTRIES, ROWS
 from rcov.learn.boosting import Booster, Learner
 from rcov.learn.charts import CHARTS
-from rcov.learn.losses import LOSSES, probability
+from rcov.learn.losses import LOSSES
 from rcov.learn.weak import WEAK_LEARNERS, padded
-
-
-@dataclass(frozen=True)
-class TrainingSet:
-    """Crops with an object centred in each, and photos to mine for negatives."""
-
-    window: tuple[int, int]  # height, width
-    object_box: tuple[float, float, float, float]  # x1, y1, x2, y2 inside the window
-    positives: Sequence[np.ndarray]
-    backgrounds: Sequence[Background]
 
 
 class Level(NamedTuple):
@@ -61,32 +51,6 @@ class Progress(NamedTuple):
     negatives: np.ndarray | None = None  # the patches that a soft cascade's next pass keeps
 
 
-def level_threshold(
-    positives: np.ndarray, negatives: np.ndarray, rule: Levels
-) -> tuple[float, bool]:
-    """A threshold for these scores, and whether they meet section 5's stopping rule."""
-    worst_kept = np.sort(positives)[-math.ceil(rule.detection_rate * len(positives) - 1e-9)]
-    last_rejected = np.sort(negatives)[math.ceil(rule.rejection_rate * len(negatives) - 1e-9) - 1]
-    met = probability(worst_kept) - probability(last_rejected) > rule.margin
-    return float(min(last_rejected, np.nextafter(worst_kept, np.float32(-np.inf)))), bool(met)
-
-
-def soft_thresholds(traces: np.ndarray, settings: Soft) -> np.ndarray:
-    """A threshold for each learner, from the positives' running sums, of shape (learners, n).
-
-    Each gives up a share of the positives, most of it early, where rejection saves most time.
-    None is above `floor`, since late sums are higher on training people than on new ones.
-    """
-    shares = np.arange(1, len(traces) + 1) ** -1.5
-    losses = np.cumsum(shares / shares.sum()) * settings.lost_positives * traces.shape[1]
-    alive, thresholds = np.ones(traces.shape[1], bool), []
-    for sums, lost in zip(traces, losses):
-        allowed = max(int(lost - np.count_nonzero(~alive)), 0)
-        thresholds.append(min(np.sort(sums[alive])[allowed] - 1e-3, settings.floor))
-        alive &= sums > thresholds[-1]
-    return np.array(thresholds)
-
-
 class Trainer:
     """Each step is seeded by its number, so a resumed run equals an unbroken one."""
 
@@ -107,9 +71,8 @@ class Trainer:
         self._subwindows, self._crops = subwindow_pool(self.layout), data.positives
         self._positives = positive_patches(data.positives, self.layout, settings.augmentation, seed)
         if settings.soft and settings.soft.decoys:
-            softened = softened_patches(
-                data.positives[::2], self.layout, np.random.default_rng(seed)
-            )
+            rng = np.random.default_rng(seed)
+            softened = softened_patches(data.positives[::2], self.layout, rng)
             self._positives = np.concatenate([self._positives, softened])
         self._pool = NegativePool(data.backgrounds, self.layout, settings.mining, data.object_box)
         self.pool_size = len(self._pool)
@@ -121,7 +84,7 @@ class Trainer:
         """Yield the state after each level or pass, from `start` on."""
         progress, applied = start or Progress(self.blank), 0
         soft = self._settings.soft
-        while len(progress.levels) < step_count(self._settings) and not progress.ended:
+        while len(progress.levels) < len(most_learners(self._settings)) and not progress.ended:
             rng = np.random.default_rng([self._seed, len(progress.levels)])
             began = time.perf_counter()
             if progress.levels and soft:
@@ -154,10 +117,8 @@ class Trainer:
             if not past.levels:
                 raise InputError("the first level rejects nothing: the classes look the same")
             return past._replace(ended=f"level {len(past.levels) + 1} rejects nothing")
-        sizes, boosting = (
-            (len(learners), len(negatives), len(self._pool)),
-            time.perf_counter() - began,
-        )
+        sizes = (len(learners), len(negatives), len(self._pool))
+        boosting = time.perf_counter() - began
         level = Level(*sizes, *rates, not met, mining, boosting)
         return Progress(past.cascade.with_stage(learners, threshold), (*past.levels, level))
 
@@ -213,36 +174,3 @@ class Trainer:
         for done, (learner, scores) in enumerate(booster.rounds(), 1):
             self._on_round(done)
             yield learner, scores[:people], scores[people : windows.size]
-
-
-def layout_for(data: TrainingSet, chart: str, settings: Training) -> Layout:
-    features = ("hog",) if chart == "hog" else settings.descriptor.features
-    return Layout(*data.window, settings.descriptor.cell, features)
-
-
-def step_count(settings: Training) -> int:
-    return len(settings.soft.learners) if settings.soft else settings.levels.count
-
-
-def _sample_count(data: TrainingSet, settings: Training) -> int:
-    negatives = settings.mining.negatives
-    if soft := settings.soft:
-        negatives = max(negatives, soft.kept_negatives) + int(soft.decoys * len(data.positives))
-        negatives += len(data.positives[::2]) * bool(soft.decoys)  # and the softened positives
-    return len(data.positives) * (1 + settings.augmentation.copies) + negatives
-
-
-def table_bytes(data: TrainingSet, chart: str, settings: Training) -> int:
-    """The memory that the training windows' integral tables take, which is most of what is used."""
-    return _sample_count(data, settings) * layout_for(data, chart, settings).table_bytes()
-
-
-def rough_seconds(data: TrainingSet, settings: Training, pool_size: int) -> float:
-    """A generous guess at the training time, from the cost of one learner on one window."""
-    rounds = (
-        sum(settings.soft.learners)
-        if settings.soft
-        else settings.levels.count * settings.levels.max_learners
-    )
-    fits = rounds * settings.boosting.subwindows * _sample_count(data, settings)
-    return 60 + 1.5e-7 * (fits + 20 * pool_size * step_count(settings) ** 0.5) / threads.COUNT

@@ -80,10 +80,8 @@ def _covariance_tile(
     def moments(box: Any, starts: list[int]) -> _Moments:
         sums: dict[Any, Value] = {}
         for start in starts:
-            sums = (
-                dict(zip(MOMENTS[start:], _box_sums(table, windows, first, box, depth + start)))
-                | sums
-            )
+            vectors = _box_sums(table, windows, first, box, depth + start)
+            sums = dict(zip(MOMENTS[start:], vectors)) | sums
         return _Moments(sums, (box[2] - box[0]) * table.cell, (box[3] - box[1]) * table.cell)
 
     names: list[Any] = ["x", "y", *range(FEATURES)]

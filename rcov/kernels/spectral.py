@@ -68,11 +68,9 @@ def _precisions(whitener: Any, out: Any, d: int) -> None:
 @kernel
 def _spectrum(work: np.ndarray, d: int, whitened: bool, vectors: bool, guard: float) -> Any:
     """Decompose W X W'. Returns 0, or NaN if `guard` > 0 and an eigenvalue is lost in rounding."""
-    x, values, spare = (
-        as_lanes(work, INPUT, 0, 0),
-        as_lanes(work, VALUES, 0, 0),
-        as_lanes(work, SPARE, 0, 0),
-    )
+    x = as_lanes(work, INPUT, 0, 0)
+    values = as_lanes(work, VALUES, 0, 0)
+    spare = as_lanes(work, SPARE, 0, 0)
     precisions, floor = as_lanes(work, PRECISIONS, 0, 0), splat(work, 1e-280)
     for j in range(d):
         floor += guard * x[j * d + j] * precisions[j] if whitened else guard * x[j * d + j]
@@ -91,11 +89,9 @@ def _spectrum(work: np.ndarray, d: int, whitened: bool, vectors: bool, guard: fl
 @kernel
 def _distance(work: np.ndarray, d: int, guard: float) -> Any:
     """Eq. 9 between INPUT and BASE. It is exactly zero between equal matrices."""
-    x, base, values = (
-        as_lanes(work, INPUT, 0, 0),
-        as_lanes(work, BASE, 0, 0),
-        as_lanes(work, VALUES, 0, 0),
-    )
+    x = as_lanes(work, INPUT, 0, 0)
+    base = as_lanes(work, BASE, 0, 0)
+    values = as_lanes(work, VALUES, 0, 0)
     squared, gap = _spectrum(work, d, True, False, guard), splat(work, 0.0)
     for i in range(d):
         squared += log(values[i]) * log(values[i])
@@ -184,11 +180,9 @@ def factor(
 
     `limits` is (the tolerance for asymmetry, the guard on small eigenvalues).
     """
-    a, root, inverse = (
-        as_lanes(work, INPUT, 0, 0),
-        as_lanes(work, FRAME, 0, 0),
-        as_lanes(work, WHITENER, 0, 0),
-    )
+    a = as_lanes(work, INPUT, 0, 0)
+    root = as_lanes(work, FRAME, 0, 0)
+    inverse = as_lanes(work, WHITENER, 0, 0)
     precisions, zero, faulty = as_lanes(work, PRECISIONS, 0, 0), splat(work, 0.0), False
     for first in range(0, len(x), LANES):
         _gather(x, first, work, INPUT)

@@ -132,10 +132,8 @@ def validated(model: type[Model], values: dict[str, Any], source: str) -> Model:
     except ValidationError as error:
         problems = []
         for each in error.errors():
-            key, message = (
-                ".".join(map(str, each["loc"])),
-                each["msg"].removeprefix("Value error, "),
-            )
+            key = ".".join(map(str, each["loc"]))
+            message = each["msg"].removeprefix("Value error, ")
             unknown = each["type"] == "extra_forbidden"
             problems.append(f"unknown key {key}" if unknown else f"{key}: {message}".lstrip(": "))
         raise InputError(f"{source}: {'; '.join(problems)}") from None

@@ -41,6 +41,16 @@ def _plus_minus(row: dict[Any, Any], value: str, error: str, sign: str = "") -> 
     return f"{100 * row[value]:{sign}.2f} ± {100 * row[error]:.2f}" if known else ""
 
 
+def _line(row: dict[str, Any]) -> dict[str, str]:
+    gap = "" if row["method"] == "mkl" else _plus_minus(row, "minus_mkl", "minus_mkl_error", "+")
+    line = {
+        "Method": f"{row['method']} {row.get('sweep', '')}".strip(),
+        "Measured": _plus_minus(row, "accuracy", "standard_error"),
+        "Minus mkl": gap,
+    }
+    return line | ({"Poster (quoted)": f"{100 * row['quoted']:.1f}"} if row["quoted"] else {})
+
+
 def write(recipe: SetRecipe, records: list[Record], out: Path) -> None:
     splits: dict[tuple[str, str, str, float], list[float]] = defaultdict(list)
     for record in records:
@@ -78,17 +88,7 @@ def write(recipe: SetRecipe, records: list[Record], out: Path) -> None:
         "reuse the same sets. Differences are paired."
     )
     for features in dict.fromkeys(row["features"] for row in rows):
-        lines = [
-            {
-                "Method": f"{row['method']} {row.get('sweep', '')}".strip(),
-                "Measured": _plus_minus(row, "accuracy", "standard_error"),
-                "Minus mkl": _plus_minus(row, "minus_mkl", "minus_mkl_error", "+")
-                * (row["method"] != "mkl"),
-            }
-            | ({"Poster (quoted)": f"{100 * row['quoted']:.1f}"} if row["quoted"] else {})
-            for row in rows
-            if row["features"] == features
-        ]
+        lines = [_line(row) for row in rows if row["features"] == features]
         parts += [f"## Features: {features}", markdown_table(lines)]
     if sweep_rows:
         parts += _lambda_sweep(pd.DataFrame(sweep_rows).sort_values(["features", "lambda"]), out)

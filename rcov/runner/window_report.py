@@ -125,10 +125,8 @@ def _beside_the_paper(recipe: WindowRecipe, row: Row) -> list[dict[str, str]]:
         else:
             rate = np.mean([each.miss_rates([quote.fppw]) for each in row.evidence])
             ours = "not reached" if np.isnan(rate) else f"{rate:.1%}"
-            what, theirs = (
-                f"Miss rate at {rate_name(quote.fppw)} FPPW",
-                f"{quote.miss_rate or 0:.1%}",
-            )
+            what = f"Miss rate at {rate_name(quote.fppw)} FPPW"
+            theirs = f"{quote.miss_rate or 0:.1%}"
         measured = f"Measured: {row.records[0].label}"
         lines.append({"Figure": what, "Of": quote.label, "Quoted": theirs, measured: ours})
     return lines

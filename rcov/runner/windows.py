@@ -8,10 +8,11 @@ import numpy as np
 
 from rcov.datasets.benchmark import Benchmark
 from rcov.detect.detector import Detector
+from rcov.detect.job import most_learners, rough_seconds, table_bytes
 from rcov.detect.kernel_training import train_kernel_machine
 from rcov.detect.scan import Classifier
 from rcov.detect.search import Search
-from rcov.detect.training import Progress, Trainer, rough_seconds, step_count, table_bytes
+from rcov.detect.training import Progress, Trainer
 from rcov.errors import InputError
 from rcov.evaluate import opencv
 from rcov.evaluate.det import FPPW_GRID, Evidence, evaluate_windows
@@ -35,15 +36,8 @@ def plan(recipe: WindowRecipe, data: Path | None, seeds: range, sweep: str) -> I
             benchmark = load_benchmark(own, data, fold)
             for seed in seeds:
                 seeded = with_values(own, {"seed": seed})
-                yield Trial(
-                    seeded,
-                    method,
-                    benchmark.fingerprint,
-                    benchmark.title,
-                    fold,
-                    sweep,
-                    len(seeds) > 1,
-                )
+                about = benchmark.fingerprint, benchmark.title, fold, sweep
+                yield Trial(seeded, method, *about, numbered=len(seeds) > 1)
 
 
 def check(trial: Trial, data: Path | None) -> None:
@@ -89,10 +83,8 @@ def execute(trial: Trial, data: Path | None, folder: Path, run: Run) -> Record:
             "train_seconds": boosting + sum(level.mining_seconds for level in history),
             "round_seconds": boosting / sum(level.learners for level in history),
         }
-    search, description = (
-        Search(**recipe.search.model_dump()),
-        f"{trial.method}, trained on {trial.title}",
-    )
+    search = Search(**recipe.search.model_dump())
+    description = f"{trial.method}, trained on {trial.title}"
     Detector(classifier, benchmark.train.object_box, search, description).save(folder / MODEL)
     if not benchmark.test_positives:
         return trial.record(metrics, steps=steps, ended=ended)
@@ -125,28 +117,20 @@ def _measured(
 def _train_cascade(
     trial: Trial, recipe: WindowRecipe, benchmark: Benchmark, folder: Path, run: Run
 ) -> Progress:
-    checkpoint, total, train = folder / "checkpoint.npz", step_count(recipe), benchmark.train
-    progress, chart = load_checkpoint(checkpoint), str(recipe.chart)
+    checkpoint, train, chart = folder / "checkpoint.npz", benchmark.train, str(recipe.chart)
+    progress, sizes = load_checkpoint(checkpoint), most_learners(recipe)
     done = len(progress.levels) if progress else 0
     step = "pass" if recipe.soft else "level"
-    with bar(trial.name, total, done) as show:
-
-        def on_round(learners: int) -> None:
-            show(
-                done
-                + learners
-                / (recipe.soft.learners[done] if recipe.soft else recipe.levels.max_learners)
-            )
-
-        trainer = Trainer(train, chart, recipe, recipe.seed, on_round)
+    with bar(trial.name, len(sizes), done) as show:
+        trainer = Trainer(train, chart, recipe, recipe.seed, lambda n: show(done + n / sizes[done]))
+        gigabytes = table_bytes(train, chart, recipe) / 1e9 + 0.7
+        minutes = rough_seconds(train, recipe, trainer.pool_size) / 60
         say(
-            f"{trial.name}: {len(train.positives):,} positives and "
-            f"{trainer.pool_size:,} background windows; "
-            f"about {table_bytes(train, chart, recipe) / 1e9 + 0.7:.1f} GB of memory and up to "
-            f"{rough_seconds(train, recipe, trainer.pool_size) / 60:.0f} min"
-            + f"; resuming after {step} {done}"
-            * bool(done)
+            f"{trial.name}: {len(train.positives):,} positives and {trainer.pool_size:,} "
+            f"background windows; about {gigabytes:.1f} GB of memory and up to {minutes:.0f} min"
         )
+        if done:
+            say(f"{trial.name}: resuming after {step} {done}")
         for progress in trainer.steps(progress):  # noqa: B020
             save_checkpoint(checkpoint, progress)
             done, last = len(progress.levels), progress.levels[-1]
@@ -154,7 +138,7 @@ def _train_cascade(
             if progress.ended:
                 say(f"{trial.name}: training ends early: {progress.ended}")
             else:
-                say(f"{trial.name} {step} {done}/{total}: {last}")
+                say(f"{trial.name} {step} {done}/{len(sizes)}: {last}")
     assert progress
     return progress
 

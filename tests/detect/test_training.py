@@ -10,7 +10,8 @@ from rcov.descriptors.tables import Layout
 from rcov.detect.mining import Background, NegativePool
 from rcov.detect.scan import score_patches
 from rcov.detect.settings import Levels, Mining, Soft
-from rcov.detect.training import Trainer, level_threshold, soft_thresholds
+from rcov.detect.thresholds import level_threshold, soft_thresholds
+from rcov.detect.training import Trainer
 from rcov.errors import InputError
 from rcov.kernels import threads
 
@@ -80,7 +81,9 @@ def test_a_level_that_rejects_nothing_is_refused(synthetic, settings):
 
 
 def test_a_soft_cascade_resumes_and_separates_the_classes(synthetic, settings):
-    soft = settings.model_copy(update={"soft": Soft(learners=(4, 12), kept_negatives=600)})
+    soft = settings.model_copy(
+        update={"soft": Soft(learners=(4, 12), kept_negatives=600, decoys=0.5)}
+    )
     first, last = Trainer(synthetic.train, "mean-tangent", soft, 0).steps()
     (resumed,) = Trainer(synthetic.train, "mean-tangent", soft, 0).steps(first)
     assert_same_cascade(resumed.cascade, last.cascade)

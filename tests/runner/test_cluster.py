@@ -81,11 +81,9 @@ def statuses():
 
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(server):
     recipe, port = load_recipe("tiny.toml", ["levels.count=12"]), str(free_port())
-    local, address, logs = (
-        run_study(recipe, out=Path("local")),
-        f"tcp://127.0.0.1:{port}",
-        [Path("a.log"), Path("b.log")],
-    )
+    local = run_study(recipe, out=Path("local"))
+    address = f"tcp://127.0.0.1:{port}"
+    logs = [Path("a.log"), Path("b.log")]
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     worker = ["distributed.cli.dask_worker", address, "--nthreads", "1", "--no-nanny", *loopback]
     with (

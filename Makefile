@@ -52,7 +52,7 @@ wheel-test: install
 	$(BIN)/pytest -m install
 
 notebooks: install
-	$(BIN)/jupyter nbconvert --to html --execute --output-dir build/notebooks notebooks/*.ipynb
+	$(BIN)/python -m nbconvert --to html --execute --output-dir build/notebooks notebooks/*.ipynb
 
 bench: install
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import mlflow
 import pytest
 from PIL import Image
 from support import rcov
@@ -24,6 +25,8 @@ def photos(project, street):
     for name in ("street.jpg", "photos/a.jpg", "more/b.jpg"):
         Path(name).parent.mkdir(exist_ok=True)
         Image.fromarray(street).save(name)
+    yield
+    mlflow.set_tracking_uri(None)  # an example sets it for the whole process
 
 
 @pytest.mark.parametrize(

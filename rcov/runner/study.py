@@ -30,7 +30,7 @@ from rcov.runner.recipes import (
     with_values,
 )
 from rcov.runner.report import MANIFEST, log_report, stored_methods, write_report
-from rcov.runner.tracking import Run, connected, tracking_uri
+from rcov.runner.tracking import Run, colour_tag, connected, tracking_uri
 from rcov.runner.trials import RECORD, Record, Trial, copy_file, digest, git_commit
 from rcov.runner.window_report import EVIDENCE, MODEL
 
@@ -52,10 +52,10 @@ class Study:
     uri: str
     parent: str = ""  # the MLflow run
 
-    def run_trial(self, trial: Trial) -> None:
+    def run_trial(self, trial: Trial, number: int) -> None:
         folder, experiment = self.out / "work" / trial.key, experiment_for(trial.recipe)
         folder.mkdir(parents=True, exist_ok=True)
-        tags = {
+        tags = colour_tag(number) | {
             "rcov.id": digest([self.parent, trial.key]),
             "rcov.data": trial.title,
             "mlflow.parentRunId": self.parent,
@@ -151,8 +151,8 @@ def run_study(
         recipe, {"methods": list(dict.fromkeys([*earlier, *recipe.methods, *only]))}
     )
     trials = plan(recipe, study.data, seeds, sweeps)
-    chosen = [trial for trial in trials if trial.method in wanted]
-    for trial in chosen:
+    chosen = {number: trial for number, trial in enumerate(trials) if trial.method in wanted}
+    for trial in chosen.values():
         experiment_for(recipe).check(trial, study.data)
     if scheduler and not study.uri.startswith(("http://", "https://")):
         raise InputError("--scheduler needs MLFLOW_TRACKING_URI to name an `mlflow server`")
@@ -171,8 +171,8 @@ def run_study(
             if scheduler:
                 _on_cluster(scheduler, study, chosen)
             else:
-                for trial in chosen:
-                    study.run_trial(trial)
+                for number, trial in chosen.items():
+                    study.run_trial(trial, number)
             names = [trial.name for trial in trials if study.is_published(trial)]
             manifest = {"recipe": recipe.model_dump(mode="json"), "trials": names}
             write_text(out / MANIFEST, json.dumps(manifest, indent=1) + "\n")
@@ -181,15 +181,15 @@ def run_study(
     return out
 
 
-def _on_cluster(address: str, study: Study, trials: list[Trial]) -> None:
+def _on_cluster(address: str, study: Study, trials: dict[int, Trial]) -> None:
     """Dask runs a lost worker's trial again elsewhere, where it finds its checkpoint."""
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError:
         raise InputError("--scheduler needs Dask: install rcov with the `cluster` extra") from None
     with Client(address, timeout=15) as client:
-        futures = client.map(study.run_trial, trials, pure=False)
-        names = dict(zip(futures, (trial.name for trial in trials)))
+        futures = client.map(study.run_trial, list(trials.values()), list(trials), pure=False)
+        names = dict(zip(futures, (trial.name for trial in trials.values())))
         for future in as_completed(futures):
             try:
                 future.result()

@@ -16,6 +16,7 @@ for _name, _value in {
 }.items():
     os.environ.setdefault(_name, _value)
 
+from matplotlib.colors import TABLEAU_COLORS  # noqa: E402
 from mlflow import MlflowClient  # noqa: E402
 from mlflow.entities import Metric, Param  # noqa: E402
 from mlflow.exceptions import MlflowException  # noqa: E402
@@ -26,6 +27,12 @@ from rcov.errors import InputError  # noqa: E402
 
 logging.getLogger("urllib3").setLevel(logging.ERROR)
 FAULTS = (MlflowException, RequestException, SQLAlchemyError)
+
+
+def colour_tag(number: int) -> dict[str, str]:
+    """Left to itself, the UI often gives runs colours that cannot be told apart."""
+    colours = list(TABLEAU_COLORS.values())
+    return {"mlflow.runColor": str(colours[number % len(colours)])}
 
 
 def tracking_uri() -> str:

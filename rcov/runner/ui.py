@@ -7,7 +7,7 @@ from pathlib import Path
 from rcov.runner.progress import say
 from rcov.runner.report import MANIFEST, log_report, read_study
 from rcov.runner.study import log_trial
-from rcov.runner.tracking import MlflowClient, Run, connected, tracking_uri
+from rcov.runner.tracking import MlflowClient, Run, colour_tag, connected, tracking_uri
 from rcov.runner.trials import digest
 
 
@@ -24,8 +24,8 @@ def import_study(client: MlflowClient, out: Path) -> None:
         return
     say(f"importing {out}")
     with parent.active():
-        for record in records:
-            tags = {
+        for number, record in enumerate(records):
+            tags = colour_tag(number) | {
                 "rcov.id": digest([parent.id, record.key]),
                 "mlflow.parentRunId": parent.id,
                 "mlflow.source.git.commit": record.commit,

@@ -44,8 +44,8 @@ def main() -> None:
         "Each figure is the fastest of repeated calls; a process is timed once."
     ]
     for part in (part for part in PARTS if (OUT / f"{part}.csv").exists()):
-        table = pd.read_csv(OUT / f"{part}.csv").fillna(
-            {"size": "", "peer": "", "peer_seconds": 0, "note": ""}
+        table = (
+            pd.read_csv(OUT / f"{part}.csv").fillna({"peer_seconds": 0}).astype(object).fillna("")
         )
         about = import_module(f"benchmarks.{part}").__doc__
         sections += [

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from rcov.kernels.dense import all_symmetric, pack
 from rcov.kernels.spectral import EXP, LOG, MATRIX, NORM, POWER, VECTOR
 from rcov.spd.checks import Batch, same_size
-from rcov.spd.routes import Task, apply, factor, triangle
+from rcov.spd.routes import Task, apply, cores_for, factor, triangle
 
 
 def _shaped(rows: np.ndarray, shape: tuple[int, ...], single: bool) -> Any:
@@ -26,11 +26,12 @@ def _function(X: ArrayLike, task: Task) -> np.ndarray:
 def _seen_from(base: Batch, x: Batch, task: Task) -> np.ndarray:
     """With base = L L': L f(L^-1 X L^-T) L', or its vector or norm in the tangent space."""
     same_size(x, base)
-    frames, whiteners = factor(base)
-    if task.form == VECTOR:  # eq. 11 whitens by base^(-1/2), which is a rotation of L^-1
-        frames = apply(base, Task(POWER, power=-0.5)).reshape(frames.shape) @ frames
-    elif task.form == NORM:
-        frames = base.matrices
+    with cores_for(x):
+        frames, whiteners = factor(base)
+        if task.form == VECTOR:  # eq. 11 whitens by base^(-1/2), which is a rotation of L^-1
+            frames = apply(base, Task(POWER, power=-0.5)).reshape(frames.shape) @ frames
+        elif task.form == NORM:
+            frames = base.matrices
     shape = x.shape if base.shape in ((), x.shape) else np.broadcast_shapes(x.shape, base.shape)
     if len(frames) != 1 and base.shape != shape:
         frames, whiteners = frames[base.spread(shape)], whiteners[base.spread(shape)]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -25,6 +26,11 @@ class Task(NamedTuple):
 def uses_lanes(count: int, d: int) -> bool:
     """Lanes cost the same for 1 matrix as for 16."""
     return d <= LANE_LIMIT and (d <= 12 or count >= 3 + d * d // 400)
+
+
+def cores_for(batch: Batch) -> AbstractContextManager[None]:
+    """Keep BLAS off the cores that a batch will use. After a large product its threads spin on."""
+    return serial_blas() if batch.d > 24 and len(batch.matrices) > 1 else nullcontext()
 
 
 def workspace(d: int) -> np.ndarray:

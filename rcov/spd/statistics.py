@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 
 from rcov.kernels import spectral
 from rcov.kernels.spectral import LOG, NORM
-from rcov.kernels.threads import serial_blas, spans, thread_map
+from rcov.kernels.threads import spans, thread_map
 from rcov.kernels.tracing import LANES
 from rcov.spd.checks import Batch, as_stack, as_weights, same_size
 from rcov.spd.maps import distance_between, expm, tangent_vectors
-from rcov.spd.routes import Task, apply, factor, flat, uses_lanes, workspace
+from rcov.spd.routes import Task, apply, cores_for, factor, flat, uses_lanes, workspace
 
 
 def _mean_log(x: Batch, weights: np.ndarray, *whitener_and_frame: np.ndarray) -> np.ndarray:
@@ -29,10 +29,16 @@ def mean(
     mean, is under `tolerance` or down to rounding. Otherwise it warns.
     """
     x = as_stack(X, "X")
-    shares, identity = as_weights(weights, len(x.matrices)), np.eye(x.d)
+    shares = as_weights(weights, len(x.matrices))
     if len(shares) == 1:
         factor(x)
         return _result(x.matrices[0], x)
+    with cores_for(x):
+        return _descend(x, shares, tolerance, max_iter)
+
+
+def _descend(x: Batch, shares: np.ndarray, tolerance: float, max_iter: int) -> np.ndarray:
+    identity = np.eye(x.d)
     frame = _starting_root(x, shares)  # frame frame' is the estimate; its axes move in parallel
     best, least, stalled, step, last = frame, np.inf, 0, 1.0, None
     for _ in range(max_iter):
@@ -53,7 +59,7 @@ def mean(
             break
     if stalled <= 5 or least > 1e-15 * np.linalg.cond(x.matrices).max():
         message = f"the mean has not converged: it may be {least:.2g} from the true one"
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
     return _result(best @ best.T, x)
 
 
@@ -85,9 +91,10 @@ def pairwise_distances(X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:
     same_size(x, y)
     if Y is not None and 1 in (len(x.matrices), len(y.matrices)):
         return distance_between(x, y).reshape(len(x.matrices), len(y.matrices))
-    if len(y.matrices) < min(LANES, len(x.matrices)):  # the longer side fills the lanes
-        return np.ascontiguousarray(_distances(y, x).T)
-    return _distances(x, y)
+    with cores_for(x):
+        if len(y.matrices) < min(LANES, len(x.matrices)):  # the longer side fills the lanes
+            return np.ascontiguousarray(_distances(y, x).T)
+        return _distances(x, y)
 
 
 def _distances(x: Batch, y: Batch) -> np.ndarray:
@@ -117,12 +124,7 @@ def _distances(x: Batch, y: Batch) -> np.ndarray:
             out[columns, columns] = upper + upper.T
             out[columns, : columns.start] = out[: columns.start, columns].T
 
-    parts = spans(len(y.matrices), LANES if lanes else 1)[::-1]
-    if lanes or len(parts) < 2:
-        thread_map(fill, parts)
-    else:
-        with serial_blas():
-            thread_map(fill, parts)
+    thread_map(fill, spans(len(y.matrices), LANES if lanes else 1)[::-1])
     return out
 
 

@@ -42,6 +42,8 @@ def _show_report(out: Path) -> None:
     text = re.sub(r"(?m)^!\[.*\n", "", (out / "report.md").read_text("utf-8"))
     console = Console()
     console.width = console.width if console.is_terminal else 140
+    if console.width < 110:  # too narrow for the intervals, which stay in the file
+        text = re.sub(r" \([-+\d.]+ to [-+\d.]+\)| Brackets are .*", "", text)
     console.print(Markdown(text))
     for path in (*sorted(out.glob("*.png")), out / "summary.csv", out / "report.md"):
         typer.echo(f"Wrote {path}")

@@ -26,6 +26,16 @@ class Detections(NamedTuple):
 NOTHING = Detections(np.empty((0, 4)), np.empty(0, np.float32))
 
 
+def box_areas(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., 2:] - boxes[..., :2]).prod(-1)
+
+
+def shared_areas(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Of the intersections of boxes. Leading axes broadcast."""
+    sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
+    return sides.clip(0).prod(-1)
+
+
 def greedy(found: Detections, overlap: float) -> Detections:
     """Keep each box that shares at most `overlap` of the smaller area with every better one."""
     if not len(found.scores):
@@ -43,10 +53,7 @@ def vote(found: Detections, overlap: float) -> Detections:
         return found
     boxes, scores = found.best_first()
     owners = suppress(boxes, overlap)
-    sides = np.minimum(boxes[:, 2:], boxes[owners, 2:]) - np.maximum(
-        boxes[:, :2], boxes[owners, :2]
-    )
-    shared, areas = sides.prod(1), (boxes[:, 2:] - boxes[:, :2]).prod(1)
+    shared, areas = shared_areas(boxes, boxes[owners]), box_areas(boxes)
     weights = (scores / scores[owners]) ** 2 * (3 * shared > areas + areas[owners])
     weights[kept := owners == np.arange(len(owners))] = 1
     sums = np.array([np.bincount(owners, weights * edge, len(kept))[kept] for edge in boxes.T])

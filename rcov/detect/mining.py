@@ -43,12 +43,8 @@ class NegativePool:
         settings: Mining,
         object_box: Sequence[float],
     ) -> None:
-        self._photos, self._layout, self._settings = (
-            Spool([b.read for b in backgrounds]),
-            layout,
-            settings,
-        )
-        self._object_box = object_box
+        self._photos = Spool([each.read for each in backgrounds])
+        self._layout, self._settings, self._object_box = layout, settings, object_box
         self._whole = thread_map(
             lambda pair: list(self._first_views(*pair)), enumerate(backgrounds)
         )
@@ -105,10 +101,11 @@ class NegativePool:
         return np.unpackbits(view.alive, count=rows * columns).view(bool).reshape(rows, columns)
 
     def _render(self, index: int, views: list[View]) -> Iterator[tuple[View, np.ndarray]]:
-        photo = self._photos.read(index) if views else np.empty(0)
-        image = None
+        if not views:
+            return
+        image = photo = self._photos.read(index)
         for view in views:
-            if image is None or image.shape != view.shape:
+            if image.shape != view.shape:
                 image = resize(photo, view.shape)
             yield view, np.ascontiguousarray(image[:, ::-1]) if view.mirrored else image
 

@@ -90,9 +90,9 @@ def accepted_windows(
         stride = search.stride * round(zoom)
         grid = Grid.over(level.shape, model.layout, stride, round(search.padding * zoom))
         scores = scan(model, level, grid).scores
-        if not scores.max(initial=0) > max(search.threshold, 0):
-            return NOTHING
         rows, columns = np.nonzero(scores > max(search.threshold, 0))
+        if not len(rows):
+            return NOTHING
         corners = np.column_stack([columns, rows, columns, rows]) * stride + grid.ys.start
         ratios = [image.shape[1] / level.shape[1], image.shape[0] / level.shape[0]] * 2
         return Detections((corners + np.multiply(object_box, zoom)) * ratios, scores[rows, columns])

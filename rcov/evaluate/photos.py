@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rcov.datasets.labels import Photo
-from rcov.detect.grouping import Detections
+from rcov.detect.grouping import Detections, box_areas, shared_areas
 
 FALSE, ABSORBED = -1, -2  # what a detection matched, if not the object of that index
 MATCH = 0.5
@@ -43,18 +43,6 @@ class Curve(NamedTuple):
         return float(best[np.searchsorted(self.hits / self.objects, np.linspace(0, 1, 101))].mean())
 
 
-def _areas(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[:, 2:] - boxes[:, :2]).prod(1)
-
-
-def _shared(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return (
-        (np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2]))
-        .clip(0)
-        .prod(2)
-    )
-
-
 def with_aspect(boxes: np.ndarray, aspect: float | None) -> np.ndarray:
     """Set each box's width to `aspect` times its height, about its centre."""
     if not aspect:
@@ -71,9 +59,10 @@ def ignoring_under(photo: Photo, height: float) -> Photo:
 def match(found: Detections, photo: Photo, aspect: float | None = None) -> np.ndarray:
     """Greedily, best first, at IoU 0.5. An ignored box absorbs what lies half inside it."""
     boxes, truth = with_aspect(found.boxes, aspect), with_aspect(photo.boxes, aspect)
-    shared, areas = _shared(boxes, truth), _areas(boxes)[:, None]
-    overlaps = shared / (areas + _areas(truth) - shared)
-    matches = np.where((_shared(boxes, photo.ignored) >= MATCH * areas).any(1), ABSORBED, FALSE)
+    shared, areas = shared_areas(boxes[:, None], truth), box_areas(boxes)[:, None]
+    overlaps = shared / (areas + box_areas(truth) - shared)
+    absorbed = (shared_areas(boxes[:, None], photo.ignored) >= MATCH * areas).any(1)
+    matches = np.where(absorbed, ABSORBED, FALSE)
     for index in np.argsort(-found.scores, kind="stable"):
         if overlaps[index].max(initial=0) >= MATCH:
             matches[index] = overlaps[index].argmax()

@@ -40,6 +40,11 @@ def _seen_from(base: Batch, x: Batch, task: Task) -> np.ndarray:
     return _shaped(rows, shape + tail, x.single and base.single)
 
 
+def _check_symmetric(x: Batch) -> None:
+    if not all_symmetric(x.matrices, x.asymmetry):
+        x.check(np.arange(len(x.matrices)), definite=False)
+
+
 def _finite(number: float, name: str) -> float:
     if np.ndim(number) or not math.isfinite(number):
         raise ValueError(f"{name} must be one finite number, not {number}")
@@ -129,8 +134,7 @@ def parallel_transport(V: ArrayLike, start: ArrayLike, end: ArrayLike) -> np.nda
     """Carry a tangent matrix along the geodesic: E V E', with E = (end start^-1)^(1/2)."""
     v, a, b = Batch.of(V, "V"), Batch.of(start, "start"), Batch.of(end, "end")
     same_size(v, a)
-    if not all_symmetric(v.matrices, v.asymmetry):
-        v.check(np.arange(len(v.matrices)), definite=False)
+    _check_symmetric(v)
     middle = _seen_from(a, b._replace(single=False), Task(POWER, power=0.5))
     carrier = np.linalg.solve(np.asarray(start, np.float64), middle).mT
     return _congruence(carrier, np.asarray(V), v.single and a.single and b.single)
@@ -143,7 +147,7 @@ def _congruence(outer: np.ndarray, inner: np.ndarray, single: bool) -> np.ndarra
         half = (inner.reshape(-1, d) @ outer.T).reshape(inner.shape)
         product = (half.mT.reshape(-1, d) @ outer.T).reshape(inner.shape)
     else:
-        product = outer @ inner @ outer.mT
+        product = np.matmul(outer @ inner, outer.mT, order="C")  # so that reshaping gives a view
     pack(product.reshape(-1, d, d), MATRIX, product.reshape(-1, d * d))
     return _shaped(product, product.shape, single)
 
@@ -156,8 +160,7 @@ def regularize(X: ArrayLike, amount: float = 1e-6) -> np.ndarray:
     x = Batch.of(X, "X")
     if _finite(amount, "amount") < 0:
         raise ValueError(f"amount must not be negative, not {amount}")
-    if not all_symmetric(x.matrices, x.asymmetry):
-        x.check(np.arange(len(x.matrices)), definite=False)
+    _check_symmetric(x)
     variances = x.matrices.diagonal(0, 1, 2)
     added = np.maximum(amount * variances.mean(1), 4 * x.singular * variances.max(1) * (amount > 0))
     result = (x.matrices + x.matrices.mT) / 2

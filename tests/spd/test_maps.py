@@ -55,6 +55,12 @@ def test_transport_carries_a_geodesics_velocity_to_its_end(rng):
     assert_allclose(spd.parallel_transport(spd.log_map(y, x), x, y), -spd.log_map(x, y), atol=1e-10)
 
 
+def test_transport_is_exactly_symmetric_whatever_the_memory_order(rng):
+    v, x, y = (naive.random_spd(rng, 6, 4).reshape(2, 3, 4, 4).swapaxes(0, 1) for _ in range(3))
+    carried = spd.parallel_transport(v, x, y)
+    assert_array_equal(carried, carried.mT)
+
+
 def exact_logarithm(x):
     with mpmath.workdps(50):
         values, vectors = mpmath.eigsy(mpmath.matrix(x.tolist()))

@@ -8,19 +8,19 @@ import warnings
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rcov.spd.checks import as_weights
+from rcov.spd.checks import as_real, as_weights
 
 
 def as_bases(values: ArrayLike, name: str = "X") -> np.ndarray:
     """The values as float64, if they are orthonormal bases."""
-    bases = np.asarray(values, np.float64)
+    bases = as_real(values, name).astype(np.float64, copy=False)
     if bases.ndim < 2 or not bases.shape[-2] >= bases.shape[-1] > 0:
         raise ValueError(f"{name} must have shape (..., D, p) with D >= p, not {bases.shape}")
     if not np.isfinite(bases).all():
         raise ValueError(f"{name} is not finite: it holds NaN or infinity")
     errors = abs(bases.mT @ bases - np.eye(bases.shape[-1])).max((-1, -2))
-    for index in np.argwhere(errors > 1e-5)[:1]:
-        where = f"{index.tolist()}" * bool(index.size)
+    if (errors > 1e-5).any():
+        where = f"{np.argwhere(errors > 1e-5)[0].tolist()}" if errors.ndim else ""
         raise ValueError(f"{name}{where} does not have orthonormal columns: use grassmann.subspace")
     return bases
 
@@ -38,7 +38,7 @@ def _pair(
 
 def subspace(samples: ArrayLike, p: int) -> np.ndarray:
     """The p-dimensional subspace nearest to a set of samples, of shape (..., n, D)."""
-    rows = np.asarray(samples, np.float64)
+    rows = as_real(samples, "samples").astype(np.float64, copy=False)
     if rows.ndim < 2 or not np.isfinite(rows).all():
         raise ValueError("samples must have shape (..., n, D), with no NaN or infinity")
     _, values, directions = np.linalg.svd(rows, full_matrices=False)
@@ -71,7 +71,7 @@ def log_map(X: ArrayLike, base: ArrayLike) -> np.ndarray:
 
 def exp_map(V: ArrayLike, base: ArrayLike) -> np.ndarray:
     """The subspace that the geodesic from `base` with velocity V reaches."""
-    origin, velocity = as_bases(base, "base"), np.asarray(V, np.float64)
+    origin, velocity = as_bases(base, "base"), as_real(V, "V").astype(np.float64)
     if velocity.shape[-2:] != origin.shape[-2:] or not np.isfinite(velocity).all():
         raise ValueError(f"V must be finite, and end in the shape {origin.shape[-2:]} of base")
     left, angles, right = np.linalg.svd(

@@ -11,6 +11,7 @@ from rcov.kernels import moments
 from rcov.kernels.pixels import paper_features
 from rcov.kernels.threads import spans, thread_map
 from rcov.spd import regularize
+from rcov.spd.checks import as_real
 
 STRIP_PIXELS = 2**15  # features are made a strip at a time, which stays in cache
 
@@ -20,8 +21,8 @@ def _source(image: Any, features: str | None) -> np.ndarray:
         return to_grey(image) if features == "paper" else to_colour(image)
     if features is not None:
         raise ValueError(f'features must be "paper", "colour" or None, not {features!r}')
-    own = np.asarray(image)
-    if own.ndim != 3 or own.dtype.kind not in "fiub" or not np.isfinite(own).all():
+    own = as_real(image, "the feature image")
+    if own.ndim != 3 or not np.isfinite(own).all():
         raise ValueError(f"a feature image is finite numbers of shape (h, w, d), not {own.shape}")
     check_size(*own.shape[:2])
     return own
@@ -53,12 +54,13 @@ def feature_image(image: Any, features: str = "paper") -> np.ndarray:
 
 
 def _whole_pixels(boxes: ArrayLike, shape: tuple[int, ...], name: str) -> np.ndarray:
-    given = np.asarray(boxes, np.float64)
+    given = as_real(boxes, name).astype(np.float64)
     if given.size and given.shape[-1:] != (4,):
         raise ValueError(f"{name} must have shape (..., 4): x1, y1, x2, y2; not {given.shape}")
     x1, y1, x2, y2 = corners = np.rint(given.reshape(-1, 4)).T
     inside = (x1 >= 0) & (y1 >= 0) & (x2 <= shape[1]) & (y2 <= shape[0])
-    for index in np.flatnonzero(~(inside & (x1 < x2) & ((x2 - x1) * (y2 - y1) > 1)))[:1]:
+    if not (sound := inside & (x1 < x2) & ((x2 - x1) * (y2 - y1) > 1)).all():
+        index = sound.argmin()
         raise ValueError(
             f"{name}[{index}] = {corners[:, index].tolist()} must lie inside the "
             f"{shape[1]}x{shape[0]} image and cover at least two pixels"
@@ -101,14 +103,14 @@ def region_covariances(
     Boxes are x1, y1, x2, y2, with x2 and y2 just outside. `features` is "paper" (eq. 25, d = 8),
     "colour" (x, y, R, G, B, |Ix|, |Iy|, |Ixx|, |Iyy|), or None if `image` is itself a feature
     image of shape (h, w, d). With a `window` box, results are normalised by its variances (eq. 26).
-    `jitter` times the mean variance is added to the diagonal, so that a flat region is definite.
+    `jitter` is the `amount` of `spd.regularize`, which keeps a flat region definite.
     """
     source = _source(image, features)
     result = _covariances(source, features, _whole_pixels(boxes, source.shape, "boxes"))
     if window is not None:
         whole = _covariances(source, features, _whole_pixels(window, source.shape, "window"))
         deviations = np.sqrt(whole.diagonal(0, 1, 2))
-        deviations = np.where(deviations > 1e-9 * deviations.max(), deviations, 1)
+        deviations = np.where(deviations > 0, deviations, 1)
         result /= deviations[:, :, None] * deviations[:, None]
     shape = np.shape(boxes)[:-1] if len(result) else (0,)
     return regularize(result, jitter).reshape(*shape, *result.shape[1:])

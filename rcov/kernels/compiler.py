@@ -2,37 +2,73 @@
 
 import hashlib
 import os
+import pickle
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import numba
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.serialize import dumps
 from platformdirs import user_cache_path
 
 
-def _cache_folder() -> Path | None:
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()
+
+
+def _cache_folder() -> Path:
     """A folder for this exact source: Numba alone misses a changed callee in another file."""
     source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     root = Path(numba.config.CACHE_DIR or user_cache_path("rcov") / "kernels")  # type: ignore[attr-defined]
-    folder = root / hashlib.sha256(source).hexdigest()[:16]
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    return folder if os.access(folder, os.W_OK) else None
+    return root / _digest(source).hex()[:16]
 
 
-_CACHE = _cache_folder()
+CACHE = _cache_folder()
+
+
+class _Cache(NullCache):
+    """A file for each signature and processor, which starts with its own checksum.
+
+    Numba's cache raises on a full disk, and hands damaged code to LLVM, which aborts.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        key = repr((signature, codegen.magic_tuple(), numba.__version__, sys.version))
+        return CACHE / f"{self._name}-{_digest(key.encode()).hex()[:16]}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        with suppress(OSError):
+            content = self._path(signature, context.codegen()).read_bytes()
+            if _digest(content[32:]) == content[:32]:
+                return CompileResult._rebuild(context, *pickle.loads(content[32:]))
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        content, draft = dumps(compiled._reduce()), CACHE / uuid4().hex
+        with suppress(OSError):
+            CACHE.mkdir(parents=True, exist_ok=True)
+            try:
+                draft.write_bytes(_digest(content) + content)
+                draft.replace(self._path(signature, compiled.codegen))
+            finally:
+                draft.unlink(missing_ok=True)
 
 
 def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     def decorate(function: Callable[..., Any]) -> Any:
-        config: Any = numba.config
-        theirs, config.CACHE_DIR = config.CACHE_DIR, str(_CACHE)
-        try:
-            jit = numba.njit(error_model="numpy", cache=bool(_CACHE), **options)
-            return jit(function)
-        finally:
-            config.CACHE_DIR = theirs
+        compiled: Any = numba.njit(error_model="numpy", **options)(function)
+        compiled._cache = _Cache(f"{function.__module__}.{function.__qualname__}")
+        return compiled
 
     return decorate
 
@@ -42,3 +78,14 @@ kernel = _compiler(_nrt=False, nogil=True)
 allocating_kernel = _compiler(_nrt=True, nogil=True)
 # This one keeps the GIL, since winning it back would take longer than its work.
 brief_kernel = _compiler(_nrt=False, nogil=False)
+
+
+def hold_across_forks(lock: Any) -> None:
+    """A child would wait for ever for a lock that another thread held at the fork."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(
+            before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+        )
+
+
+hold_across_forks(global_compiler_lock)

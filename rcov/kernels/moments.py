@@ -1,5 +1,7 @@
 """Means and scatter matrices of boxes in a strip of a float64 feature image."""
 
+from typing import Any
+
 import numpy as np
 
 from rcov.kernels.compiler import allocating_kernel, kernel
@@ -28,12 +30,37 @@ def _integrals(planes: np.ndarray, origin: np.ndarray, size: int) -> np.ndarray:
     return table
 
 
+@kernel
+def _centre_sums(sums: np.ndarray, count: float, origin: np.ndarray, moments: Any) -> None:
+    (mean, scatter), slot = moments, len(origin)
+    for i in range(len(origin)):
+        mean[i] = origin[i] + sums[i] / count
+        for j in range(i, len(origin)):
+            scatter[i, j] = scatter[j, i] = sums[slot] - sums[i] * sums[j] / count
+            slot += 1
+
+
+@kernel
+def _keeps_digits(planes: np.ndarray, box: np.ndarray, largest: np.ndarray, moments: Any) -> bool:
+    """Whether moments from integrals up to `largest` are sound. Constants are made exact."""
+    (mean, scatter), d = moments, len(planes)
+    for i in range(d):
+        squares = largest[d + i * d - i * (i - 1) // 2]
+        if scatter[i, i] < 1e-15 * squares:
+            mean[i] = planes[i, box[1], box[0]]
+            for j in range(d):
+                scatter[i, j] = scatter[j, i] = 0
+        elif scatter[i, i] < 1e-6 * squares:
+            return False
+    return True
+
+
 @allocating_kernel
 def box_moments(planes: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The count, mean and scatter of each box.
 
-    Integral images serve where boxes overlap enough to pay for them. A box of few pixels is always
-    summed directly, since a difference of large integrals would lose its digits.
+    Integral images serve where boxes overlap enough to pay for them. A box is summed directly if
+    it has few pixels, or if a difference of large integrals would lose its digits.
     """
     d = len(planes)
     size = d + d * (d + 1) // 2
@@ -43,21 +70,18 @@ def box_moments(planes: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.n
     table = _integrals(planes, centre, size) if tabulated else np.empty((0, 0, 0))
     means, scatters, sums = np.empty((len(boxes), d)), np.empty((len(boxes), d, d)), np.empty(size)
     for b, (x1, y1, x2, y2) in enumerate(boxes):
+        moments = means[b], scatters[b]
         if tabulated and counts[b] > 64:
-            origin = centre
             for k in range(size):
                 sums[k] = table[y2, x2, k] - table[y2, x1, k] - table[y1, x2, k] + table[y1, x1, k]
-        else:
-            origin, sums[:] = planes[:, y1, x1].copy(), 0
-            for y in range(y1, y2):
-                for x in range(x1, x2):
-                    _add_pixel(planes, y, x, origin, sums)
-        slot = d
-        for i in range(d):
-            means[b, i] = origin[i] + sums[i] / counts[b]
-            for j in range(i, d):
-                scatters[b, i, j] = scatters[b, j, i] = sums[slot] - sums[i] * sums[j] / counts[b]
-                slot += 1
+            _centre_sums(sums, counts[b], centre, moments)
+            if _keeps_digits(planes, boxes[b], table[y2, x2], moments):
+                continue
+        origin, sums[:] = planes[:, y1, x1].copy(), 0
+        for y in range(y1, y2):
+            for x in range(x1, x2):
+                _add_pixel(planes, y, x, origin, sums)
+        _centre_sums(sums, counts[b], origin, moments)
     return counts, means, scatters
 
 

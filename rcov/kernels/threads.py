@@ -16,6 +16,8 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 
+from rcov.kernels.compiler import hold_across_forks
+
 COUNT: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,10 +27,6 @@ _local = threading.local()
 @cache
 def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(COUNT, thread_name_prefix="rcov")
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
@@ -72,20 +70,40 @@ def _blas() -> Any:
 
 
 _blas_lock = threading.Lock()
-_blas_limits: list[Any] = []
+_blas_users: list[int] = []  # a thread's id for each time that it has entered `serial_blas`
+_blas_limit: list[Any] = []  # while there are users, what restores the thread count
+
+
+def _restore_unused_blas() -> None:
+    if _blas_limit and not _blas_users:
+        _blas_limit.pop().restore_original_limits()
 
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Hold BLAS to one thread while the pool has the cores. The last to leave restores it."""
     with _blas_lock:
-        _blas_limits.append(None if _blas_limits else _blas().limit(limits=1, user_api="blas"))
+        if not _blas_limit:
+            _blas_limit.append(_blas().limit(limits=1, user_api="blas"))
+        _blas_users.append(threading.get_ident())
     try:
         yield
     finally:
         with _blas_lock:
-            if limit := _blas_limits.pop():
-                limit.restore_original_limits()
+            _blas_users.remove(threading.get_ident())
+            _restore_unused_blas()
+
+
+def _forget_other_threads() -> None:
+    """Only the thread that forked lives on in the child."""
+    _pool.cache_clear()
+    _blas_users[:] = [user for user in _blas_users if user == threading.get_ident()]
+    _restore_unused_blas()
+
+
+hold_across_forks(_blas_lock)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_other_threads)
 
 
 def aligned(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:

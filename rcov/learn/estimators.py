@@ -7,6 +7,8 @@ import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
+from rcov.spd.checks import as_real
+
 
 def as_points(X: Any, ndims: Collection[int], shape: tuple[int, ...] | None = None) -> np.ndarray:
     """Samples along the first axis. After fitting, each must have the `shape` seen then."""
@@ -14,7 +16,8 @@ def as_points(X: Any, ndims: Collection[int], shape: tuple[int, ...] | None = No
         points = np.asarray(X)
     except ValueError:
         raise ValueError("the samples of X differ in shape") from None
-    if points.ndim not in ndims or not len(points) or points.dtype.kind not in "fiu":
+    points = as_real(points, "X")
+    if points.ndim not in ndims or not len(points):
         axes = " or ".join(map(str, ndims))
         raise ValueError(
             f"X must be real numbers with {axes} axes, samples first, not shape {points.shape}"
@@ -23,8 +26,8 @@ def as_points(X: Any, ndims: Collection[int], shape: tuple[int, ...] | None = No
         raise ValueError(
             f"X has samples of shape {points.shape[1:]}, but the model was fitted on {shape}"
         )
-    for index in np.flatnonzero(~np.isfinite(points).reshape(len(points), -1).all(1))[:1]:
-        raise ValueError(f"X[{index}] is not finite: it holds NaN or infinity")
+    if not (finite := np.isfinite(points).reshape(len(points), -1).all(1)).all():
+        raise ValueError(f"X[{finite.argmin()}] is not finite: it holds NaN or infinity")
     return points
 
 

@@ -17,7 +17,7 @@ from sklearn.svm import SVC
 
 from rcov.errors import InputError
 from rcov.kernels.threads import spans, thread_map
-from rcov.memory import physical_memory
+from rcov.memory import memory_limit
 
 
 class KernelModel(NamedTuple):
@@ -37,11 +37,11 @@ class KernelModel(NamedTuple):
 
 def check_memory(kernels: int, samples: int, itemsize: int = 8) -> None:
     needed = (kernels * itemsize + 6 * 8) * samples**2
-    if needed > (memory := physical_memory()):
+    if needed > (memory := memory_limit()):
         raise InputError(
             f"{kernels} kernel matrices of {samples:,} x {samples:,} need "
             f"{needed / 1e9:,.1f} GB of memory, "
-            f"and this machine has {memory / 1e9:.1f} GB: use fewer samples or fewer kernels"
+            f"and the limit here is {memory / 1e9:.1f} GB: use fewer samples or fewer kernels"
         )
 
 

@@ -60,8 +60,8 @@ class Sphere:
         return estimate
 
     def tangent_vectors(self, points: np.ndarray, base: np.ndarray) -> np.ndarray:
-        for index in np.flatnonzero(~(abs(np.linalg.norm(points, axis=1) - 1) < 1e-5))[:1]:
-            raise ValueError(f"X[{index}] is not a unit vector: divide it by its norm")
+        if not (unit := abs(np.linalg.norm(points, axis=1) - 1) < 1e-5).all():
+            raise ValueError(f"X[{unit.argmin()}] is not a unit vector: divide it by its norm")
         cosines = points @ base
         outside = points - np.outer(cosines, base)
         sines = np.linalg.norm(outside, axis=1)

@@ -16,7 +16,7 @@ from rcov.detect.training import Progress, Trainer
 from rcov.errors import InputError
 from rcov.evaluate import opencv
 from rcov.evaluate.det import FPPW_GRID, Evidence, evaluate_windows
-from rcov.memory import physical_memory
+from rcov.memory import memory_limit
 from rcov.runner.checkpoint import load_checkpoint, save_checkpoint
 from rcov.runner.progress import bar, say
 from rcov.runner.pyfunc import log_model
@@ -49,7 +49,7 @@ def check(trial: Trial, data: Path | None) -> None:
         opencv.people_detector(train.window)
     elif trial.method != "mkl":
         needed = table_bytes(train, recipe.chart, recipe)
-        if needed > (memory := physical_memory()):
+        if needed > (memory := memory_limit()):
             raise InputError(
                 f"training needs {needed / 1e9:.1f} GB and this machine has {memory / 1e9:.1f}: "
                 "raise descriptor.cell, or lower mining.negatives or augmentation.copies"

@@ -5,6 +5,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+# Rounding moves an eigenvalue by about 1e-16 of the matrix's scale. Under this share of the scale,
+# its logarithm would keep fewer than nine digits, so the matrix takes the careful route.
+ACCURATE = 1e-7
+
+
+def as_real(values: Any, name: str) -> np.ndarray:
+    """The values as an array. A cast would drop imaginary parts, so they are refused."""
+    array = np.asarray(values)
+    if array.dtype == object:  # such as a column of a mixed table
+        array = np.array(array.tolist())
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} is {array.dtype}, and must be real")
+    if array.dtype.kind not in "fiub":
+        raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
+    return array
+
 
 class Batch(NamedTuple):
     """Matrices as read-only float64 of shape (n, d, d), and how the caller gave them."""
@@ -16,11 +32,9 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, values: Any, name: str) -> "Batch":
-        array = np.asarray(values)
+        array = as_real(values, name)
         if array.ndim < 2 or not array.shape[-1] == array.shape[-2] > 0:
             raise ValueError(f"{name} must have shape (..., d, d), not {array.shape}")
-        if array.dtype.kind not in "fiub":
-            raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
         matrices = np.ascontiguousarray(array, np.float64).reshape(-1, *array.shape[-2:])
         matrices.flags.writeable = False  # one compiled signature, whatever the caller's flags
         return cls(matrices, name, array.shape[:-2], array.dtype == np.float32)
@@ -42,7 +56,7 @@ class Batch(NamedTuple):
     @property
     def guard(self) -> float:
         """The fast routes hand over a matrix that is within this of singular."""
-        return self.singular + 1e-14
+        return max(2 * self.singular, ACCURATE)
 
     def spread(self, shape: tuple[int, ...]) -> np.ndarray:
         """For each position in a broadcast shape, the index of its matrix."""
@@ -103,9 +117,10 @@ def as_weights(weights: Any, count: int, name: str = "weights") -> np.ndarray:
         raise ValueError("at least one sample is needed")
     if weights is None:
         return np.full(count, 1 / count)
-    values = np.asarray(weights, np.float64)
+    values = as_real(weights, name).astype(np.float64)
     if values.shape != (count,):
         raise ValueError(f"{name} must have shape ({count},), not {values.shape}")
     if not (np.isfinite(values).all() and values.min() >= 0 and values.max() > 0):
         raise ValueError(f"{name} must be finite, not negative, and not all zero")
+    values /= values.max()  # so that the sum cannot overflow
     return values / values.sum()

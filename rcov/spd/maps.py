@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from rcov.kernels.dense import all_symmetric, pack
 from rcov.kernels.spectral import EXP, LOG, MATRIX, NORM, POWER, VECTOR
-from rcov.spd.checks import Batch, same_size
+from rcov.spd.checks import Batch, as_real, same_size
+from rcov.spd.graded import whitened_svd
 from rcov.spd.routes import Task, apply, cores_for, factor, triangle
 
 
@@ -23,13 +24,23 @@ def _function(X: ArrayLike, task: Task) -> np.ndarray:
     return _shaped(apply(x, task), (*x.shape, x.d, x.d), x.single)
 
 
+def _rotations(base: Batch, roots: np.ndarray) -> np.ndarray:
+    """base^(-1/2) L, which turns what L^-1 whitens into the coordinates of eq. 11."""
+    turns = apply(base, Task(POWER, power=-0.5)).reshape(roots.shape) @ roots
+    cancelled = ~(abs(turns @ turns.mT - np.eye(base.d)).max((1, 2)) < 1e-11)
+    if cancelled.any():
+        left, _, right = whitened_svd(roots[cancelled], roots[:0])
+        turns[cancelled] = left @ right
+    return turns
+
+
 def _seen_from(base: Batch, x: Batch, task: Task) -> np.ndarray:
     """With base = L L': L f(L^-1 X L^-T) L', or its vector or norm in the tangent space."""
     same_size(x, base)
     with cores_for(x):
         frames, whiteners = factor(base)
-        if task.form == VECTOR:  # eq. 11 whitens by base^(-1/2), which is a rotation of L^-1
-            frames = apply(base, Task(POWER, power=-0.5)).reshape(frames.shape) @ frames
+        if task.form == VECTOR:
+            frames = _rotations(base, frames)
         elif task.form == NORM:
             frames = base.matrices
     shape = x.shape if base.shape in ((), x.shape) else np.broadcast_shapes(x.shape, base.shape)
@@ -46,7 +57,7 @@ def _check_symmetric(x: Batch) -> None:
 
 
 def _finite(number: float, name: str) -> float:
-    if np.ndim(number) or not math.isfinite(number):
+    if as_real(number, name).ndim or not math.isfinite(number):
         raise ValueError(f"{name} must be one finite number, not {number}")
     return float(number)
 
@@ -119,14 +130,15 @@ def tangent_vectors(X: ArrayLike, base: ArrayLike) -> np.ndarray:
 
 def from_tangent_vectors(vectors: ArrayLike, base: ArrayLike) -> np.ndarray:
     """The inverse of `tangent_vectors`."""
-    at, entries = Batch.of(base, "base"), np.asarray(vectors)
+    at, entries = Batch.of(base, "base"), as_real(vectors, "vectors")
     rows, columns, factors = triangle(at.d)
     if entries.shape[-1:] != rows.shape:
         raise ValueError(f"vectors must have shape (..., {len(rows)}), not {entries.shape}")
     white = np.empty((*entries.shape[:-1], at.d, at.d))
     white[..., rows, columns] = white[..., columns, rows] = entries / factors
     points = apply(Batch.of(white, "vectors"), Task(EXP)).reshape(white.shape)
-    root = apply(at, Task(POWER, power=0.5)).reshape(*at.shape, at.d, at.d)
+    roots = factor(at)[0]
+    root = (roots @ _rotations(at, roots).mT).reshape(*at.shape, at.d, at.d)
     return _congruence(root, points, at.single and entries.dtype == np.float32)
 
 
@@ -135,8 +147,11 @@ def parallel_transport(V: ArrayLike, start: ArrayLike, end: ArrayLike) -> np.nda
     v, a, b = Batch.of(V, "V"), Batch.of(start, "start"), Batch.of(end, "end")
     same_size(v, a)
     _check_symmetric(v)
-    middle = _seen_from(a, b._replace(single=False), Task(POWER, power=0.5))
-    carrier = np.linalg.solve(np.asarray(start, np.float64), middle).mT
+    same_size(a, b)
+    shape = np.broadcast_shapes(a.shape, b.shape)
+    roots, whiteners = factor(b)[0][b.spread(shape)], factor(a)[1][a.spread(shape)]
+    left, _, right = whitened_svd(roots, whiteners)
+    carrier = (roots @ (left @ right).mT @ whiteners).reshape(*shape, a.d, a.d)  # no units mix
     return _congruence(carrier, np.asarray(V), v.single and a.single and b.single)
 
 
@@ -153,16 +168,19 @@ def _congruence(outer: np.ndarray, inner: np.ndarray, single: bool) -> np.ndarra
 
 
 def regularize(X: ArrayLike, amount: float = 1e-6) -> np.ndarray:
-    """Add `amount` times the mean variance to the diagonal, so that a singular X becomes definite.
+    """Raise each variance by the share `amount`, so that a singular X becomes definite.
 
-    For float32, `amount` is at least what survives rounding. An all-zero X gets `amount` itself.
+    The result does not depend on the features' units. For float32, `amount` is at least what
+    survives rounding. A variance of 0 is raised by that share of the mean variance, or of 1.
     """
     x = Batch.of(X, "X")
     if _finite(amount, "amount") < 0:
         raise ValueError(f"amount must not be negative, not {amount}")
     _check_symmetric(x)
     variances = x.matrices.diagonal(0, 1, 2)
-    added = np.maximum(amount * variances.mean(1), 4 * x.singular * variances.max(1) * (amount > 0))
-    result = (x.matrices + x.matrices.mT) / 2
-    result.reshape(-1, x.d**2)[:, :: x.d + 1] += np.where(added > 0, added, amount)[:, None]
+    typical = variances.mean(1, keepdims=True)
+    scales = np.where(variances > 0, variances, np.where(typical > 0, typical, 1))
+    result = x.matrices / 2 + x.matrices.mT / 2
+    share = max(amount, 4 * x.singular) if amount else 0
+    result.reshape(-1, x.d**2)[:, :: x.d + 1] += share * scales
     return _shaped(result, (*x.shape, x.d, x.d), x.single)

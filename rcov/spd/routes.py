@@ -13,6 +13,7 @@ from rcov.kernels.spectral import EXP, MATRIX, NORM
 from rcov.kernels.threads import scratch, serial_blas, spans, thread_map
 from rcov.kernels.tracing import LANES
 from rcov.spd.checks import Batch
+from rcov.spd.graded import whitened_svd
 
 LANE_LIMIT = 128  # past this size, 16 matrices no longer fit in cache
 
@@ -145,9 +146,7 @@ def _by_eigenvalues(x: np.ndarray, w: np.ndarray, task: Task) -> tuple[np.ndarra
 
 
 def _by_singular_values(x: np.ndarray, w: np.ndarray, task: Task) -> tuple[np.ndarray, np.ndarray]:
-    """The singular values of W L keep twice the digits that the eigenvalues of W X W' do."""
-    roots = np.linalg.cholesky((x + x.mT) / 2)
-    vectors, values, _ = np.linalg.svd(w @ roots if len(w) else roots)
+    vectors, values, _ = whitened_svd(np.linalg.cholesky(x / 2 + x.mT / 2), w)
     return values**2, vectors
 
 

@@ -9,7 +9,7 @@ from rcov.kernels import spectral
 from rcov.kernels.spectral import LOG, NORM
 from rcov.kernels.threads import spans, thread_map
 from rcov.kernels.tracing import LANES
-from rcov.spd.checks import Batch, as_stack, as_weights, same_size
+from rcov.spd.checks import ACCURATE, Batch, as_real, as_stack, as_weights, same_size
 from rcov.spd.maps import distance_between, expm, tangent_vectors
 from rcov.spd.routes import Task, apply, cores_for, factor, flat, uses_lanes, workspace
 
@@ -104,7 +104,7 @@ def _distances(x: Batch, y: Batch) -> np.ndarray:
     out = np.empty(
         (len(x.matrices), len(y.matrices)), np.float32 if x.single and y.single else np.float64
     )
-    lanes, fast_guard = uses_lanes(len(y.matrices), d), 1e-14
+    lanes = uses_lanes(len(y.matrices), d)
 
     def fill(columns: slice) -> None:
         rows = columns.stop if x is y else len(out)
@@ -112,7 +112,7 @@ def _distances(x: Batch, y: Batch) -> np.ndarray:
         if not lanes:
             block[:] = np.nan
         inputs = flat(x.matrices[:rows]), *map(flat, bases)
-        if not lanes or spectral.pairwise(*inputs, d, fast_guard, block, workspace(d)):
+        if not lanes or spectral.pairwise(*inputs, d, ACCURATE, block, workspace(d)):
             for j, (base, whitener) in enumerate(zip(*bases)):
                 left = np.flatnonzero(np.isnan(block[: columns.start + j if x is y else rows, j]))
                 for part in (left[span] for span in spans(len(left), 64)):
@@ -148,7 +148,7 @@ def tangent_error(
     as_weights(weights, len(points))
     shares = np.ones(len(points)) if weights is None else np.asarray(weights, np.float64)
     vectors = tangent_vectors(points, base)
-    true = pairwise_distances(points) if distances is None else distances
+    true = pairwise_distances(points) if distances is None else as_real(distances, "distances")
 
     def error(rows: slice) -> float:
         return np.einsum(

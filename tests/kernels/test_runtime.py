@@ -3,6 +3,8 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,9 +14,14 @@ import pytest
 
 import rcov
 from rcov import spd
+from rcov.kernels import threads
 from rcov.kernels.threads import thread_map
 
-PROBE = "from rcov.kernels import compiler, resample; print(compiler._CACHE)"
+PROBE = "from rcov.kernels import compiler, resample; print(compiler.CACHE)"
+CROP = """import numpy as np; from rcov.kernels.resample import crop
+crop(np.full((2, 2), 7, "u1"), 0, 0, out := np.empty((3, 3), "u1"))
+print(out.sum(), sum(crop.stats.cache_hits.values()))"""
+FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))\n"
 
 
 def python(code, cwd=None, **environment):
@@ -51,8 +58,32 @@ def test_any_change_to_a_kernel_file_gets_a_new_cache(tmp_path):
     assert python(PROBE, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) != before
 
 
-def test_kernels_import_with_nowhere_to_cache():
-    assert python(PROBE, NUMBA_CACHE_DIR=os.devnull).strip() == "None"
+def test_a_missing_full_or_damaged_cache_only_costs_a_compile(tmp_path):
+    def total_and_hits(code=CROP, cache=tmp_path):
+        return python(code, NUMBA_CACHE_DIR=str(cache), PYTHONDONTWRITEBYTECODE="1").split()
+
+    assert total_and_hits(cache=os.devnull) == total_and_hits(FULL_DISK + CROP) == ["63", "0"]
+    assert list(tmp_path.glob("*/*")) == []
+    assert [total_and_hits(), total_and_hits()] == [["63", "0"], ["63", "1"]]
+    (stored,) = tmp_path.glob("*/*")
+    stored.write_bytes(stored.read_bytes()[:500] + bytes(500) + stored.read_bytes()[1000:])
+    assert [total_and_hits(), total_and_hits()] == [["63", "0"], ["63", "1"]]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fork_while_another_thread_limits_blas_leaves_the_child_free(rng):
+    x, inside = naive.random_spd(rng, 4, 30), threading.Event()
+    expected = spd.distance(x, x[0])
+
+    def hold():
+        with threads.serial_blas(), threads._blas_lock:
+            inside.set()
+            time.sleep(0.3)
+
+    threading.Thread(target=hold).start()
+    inside.wait()
+    with multiprocessing.get_context("fork").Pool(1) as child:
+        np.testing.assert_allclose(child.apply_async(spd.distance, (x, x[0])).get(30), expected)
 
 
 def test_importing_rcov_loads_nothing_heavy():

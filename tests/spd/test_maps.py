@@ -1,4 +1,4 @@
-import mpmath
+import exact
 import naive
 import numpy as np
 import pytest
@@ -61,23 +61,15 @@ def test_transport_is_exactly_symmetric_whatever_the_memory_order(rng):
     assert_array_equal(carried, carried.mT)
 
 
-def exact_logarithm(x):
-    with mpmath.workdps(50):
-        values, vectors = mpmath.eigsy(mpmath.matrix(x.tolist()))
-        return np.array(
-            (vectors * mpmath.diag([*map(mpmath.log, values)]) * vectors.T).tolist(), float
-        )
-
-
 @pytest.mark.parametrize("d", [2, 3, 4, 8])
 @pytest.mark.parametrize(("condition", "scale"), [(1, 1), (1e3, 1e30), (1e8, 1e-30), (1e12, 1)])
 def test_error_is_within_1e_11_or_ten_times_lapacks(d, condition, scale, rng):
     q = np.linalg.qr(rng.normal(size=(8, d, d)))[0]
     x = (q * np.geomspace(1, condition, d) * scale) @ q.mT
     x = (x + x.mT) / 2
-    exact = np.array([exact_logarithm(each) for each in x])
-    assert abs(spd.logm(x) - exact).max() <= max(
-        1e-11, 10 * abs(naive.function(x, np.log) - exact).max()
+    truth = np.array([exact.logm(each) for each in x])
+    assert abs(spd.logm(x) - truth).max() <= max(
+        1e-11, 10 * abs(naive.function(x, np.log) - truth).max()
     )
 
 

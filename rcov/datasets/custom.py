@@ -58,7 +58,7 @@ def _cut(photo: Photo, window: np.ndarray, margin: float) -> list[np.ndarray]:
 
 def read_custom(own: Custom, cell: int) -> Benchmark:
     labels = Path(own.labels) if own.labels else None
-    photos = read_labelled(Path(own.images), labels, own.category) if own.images else []
+    photos = read_labelled(Path(own.images), labels, own.category, True) if own.images else []
     files = images_in(Path(own.positives), True) if own.positives else []
     scenes = images_in(Path(own.backgrounds), True) if own.backgrounds else []
     if not (photos or (files and scenes)):

@@ -7,19 +7,19 @@ from pathlib import Path
 import numpy as np
 
 from rcov.datasets.benchmark import Benchmark, backgrounds, fingerprint, images_in
-from rcov.datasets.sources import Source
+from rcov.datasets.sources import Address, Source
 from rcov.descriptors.images import read_image
 from rcov.detect.job import TrainingSet
 from rcov.detect.mining import Background
 from rcov.detect.pyramid import resize, shrunk
 from rcov.errors import InputError
 
+SITE = "http://www.lookingatpeople.com/data/Daimler/pami06-munder-gavrila"
 SOURCE = Source(
     name="Daimler",
     folders=("daimler", "DC-ped-dataset_base", "DC-ped-dataset"),
     marker="T1/ped_examples",
-    url="http://www.lookingatpeople.com/data/Daimler/pami06-munder-gavrila/DC-ped-dataset_base.tar.gz",
-    checksum=None,
+    addresses=(Address(f"{SITE}/DC-ped-dataset_base.tar.gz"),),
 )
 WINDOW, PERSON = (36, 18), (2.0, 2.0, 16.0, 34.0)
 FOLDS = [f"{a}{b}-{test}" for a, b in combinations("123", 2) for test in ("T1", "T2")]
@@ -57,6 +57,19 @@ def read_daimler(data: Path | None, fold: str) -> Benchmark:
     )
 
 
+def _extra_images(root: Path, name: str) -> list[Path]:
+    """Each archive may have been unpacked over the base set, or in a folder of its own."""
+    own = f"DC-ped-dataset_add-{name}"
+    for place in (root, root / own, root.parent / own):
+        if (folder := place / name / "add_non-ped_images").is_dir():
+            return images_in(folder)
+    archives = ", ".join(f"DC-ped-dataset_add-{number}.tar.gz" for number in "123")
+    raise InputError(
+        f"{root / name}: has no add_non-ped_images. Get {archives} from {SITE}/, "
+        f"and unpack them in {root}"
+    )
+
+
 def read_daimler_backgrounds(data: Path | None) -> Benchmark:
     """The second configuration: the extra images of sets 1 and 2 to train, and of set 3 to test.
 
@@ -65,7 +78,7 @@ def read_daimler_backgrounds(data: Path | None) -> Benchmark:
     """
     root = SOURCE.find(data)
     people, test_people = (_crops(root, "ped_examples", s) for s in (list("123"), ["T1", "T2"]))
-    first, second, third = (images_in(root / name / "add_non-ped_images") for name in "123")
+    first, second, third = (_extra_images(root, name) for name in "123")
     return Benchmark(
         "Daimler with extra backgrounds",
         fingerprint([*people, *test_people, *first, *second, *third]),

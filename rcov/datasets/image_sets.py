@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from rcov.datasets.benchmark import fingerprint, images_in
-from rcov.datasets.sources import Source
+from rcov.datasets.sources import Address, Source, github_mirror
 from rcov.descriptors.images import read_image
 from rcov.errors import InputError
 from rcov.kernels.threads import thread_map
@@ -17,8 +17,16 @@ ETH80 = Source(
     name="ETH-80",
     folders=("eth80", "eth80-cropped-close128", "ETH-80"),
     marker="**/apple1-000-000.png",
-    url="http://datasets.d2.mpi-inf.mpg.de/eth80/eth80-cropped-close128.tgz",
-    checksum="sha256:88fc3dcc8217f556d313e1d10947159e2f7773d060f239d32ba54320e7b4ada0",
+    addresses=(
+        Address(
+            "http://datasets.d2.mpi-inf.mpg.de/eth80/eth80-cropped-close128.tgz",
+            "sha256:88fc3dcc8217f556d313e1d10947159e2f7773d060f239d32ba54320e7b4ada0",
+        ),
+        github_mirror(
+            "chenchkx/ETH-80", "9243466b9ca5f15765c88fdaf17c4f10c15a8574", "9ee0e18715f189e0"
+        ),
+    ),
+    fingerprint_of=lambda root: read_eth80(root).fingerprint,
 )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from rcov.datasets.benchmark import Benchmark, backgrounds, fingerprint, images_in
-from rcov.datasets.sources import Source
+from rcov.datasets.sources import Address, Source, github_mirror
 from rcov.descriptors.images import read_image
 from rcov.detect.job import TrainingSet
 from rcov.errors import InputError
@@ -15,8 +15,18 @@ SOURCE = Source(
     name="INRIA",
     folders=("INRIAPerson",),
     marker="96X160H96",
-    url="http://pascal.inrialpes.fr/data/human/INRIAPerson.tar",
-    checksum="md5:6af009c6386c86f78f77e81003df84dc",
+    addresses=(
+        Address(
+            "http://pascal.inrialpes.fr/data/human/INRIAPerson.tar",
+            "md5:6af009c6386c86f78f77e81003df84dc",
+        ),
+        github_mirror(
+            "Ebonyknigh/DLHumanDetection",
+            "8aae735e27c5f9e73592577724218eda67b27b90",
+            "430d20c5205f149d",
+        ),
+    ),
+    fingerprint_of=lambda root: read_inria(root).fingerprint,
 )
 FOLDERS = ("96X160H96/Train/pos", "Train/neg", "70X134H96/Test/pos", "Test/neg")
 WINDOW = (128, 64)

@@ -1,35 +1,46 @@
-"""Any image, from a file or an array, as upright 8-bit grey."""
+"""Any image, from a file or an array, as upright 8-bit pixels."""
 
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from rcov.errors import InputError
+from rcov.descriptors.depth import to_bytes
+from rcov.errors import InputError, notice, some
+from rcov.folders import list_files
 
 MAX_PIXELS = 80_000_000
-SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+# Pillow knows these, but they are not photos, or it needs another program to read them.
+_NOT_PHOTOS = {"BUFR", "CUR", "EPS", "GRIB", "HDF5", "ICNS", "ICO", "IPTC", "MPEG", "WMF"}
+# What lies beside photos in a data set, and is passed over without a word.
+_COMPANIONS = {
+    *("", ".cache", ".cfg", ".csv", ".data", ".db", ".ini", ".json", ".labels", ".lst"),
+    *(".ipynb", ".md", ".names", ".npz", ".py", ".toml", ".txt", ".xml", ".yaml", ".yml"),
+}
+_OTHER_BYTE = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
+
+
+@cache
+def _suffixes() -> set[str]:
+    known = Image.registered_extensions()
+    return {".mpo", *(s for s, form in known.items() if form in Image.OPEN.keys() - _NOT_PHOTOS)}
+
+
+def only_images(paths: list[Path]) -> list[Path]:
+    """The files that Pillow can read. Those that could be images of another kind are named."""
+    kinds = _suffixes() | _COMPANIONS
+    if others := [str(path) for path in paths if path.suffix.lower() not in kinds]:
+        notice(f"skipped, as not images that Pillow reads: {some(others)}")
+    return [path for path in paths if path.suffix.lower() in _suffixes()]
 
 
 def list_images(folder: Path, recursive: bool = False) -> list[Path]:
-    return list_files(folder, SUFFIXES, recursive)
-
-
-def list_files(folder: Path, suffixes: set[str], recursive: bool) -> list[Path]:
-    """In order of name, without hidden files and folders."""
-    if not folder.is_dir():
-        raise InputError(f"{folder}: no such folder")
-    found: Iterable[Path] = folder.rglob("*") if recursive else folder.iterdir()
-    return sorted(
-        path
-        for path in found
-        if path.suffix.lower() in suffixes
-        and not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+    return only_images(list_files(folder, recursive))
 
 
 def check_size(height: int, width: int) -> None:
@@ -39,23 +50,42 @@ def check_size(height: int, width: int) -> None:
 
 @contextmanager
 def _opened(path: Path | str) -> Iterator[Image.Image]:
-    try:
-        with Image.open(path) as image:
+    try:  # given a name, Pillow maps a raw TIFF into memory, and gets a turned one wrong
+        with open(path, "rb") as stream, Image.open(stream) as image:
             yield image
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except UnidentifiedImageError as error:
+        raise InputError(f"{path}: cannot read the image: its format is unknown") from error
+    except (OSError, ValueError, SyntaxError, RuntimeError, Image.DecompressionBombError) as error:
         raise InputError(f"{path}: cannot read the image: {error}") from error
 
 
 def read_image(path: Path | str, mode: str = "L") -> np.ndarray:
     with _opened(path) as image:
-        return _converted(image, mode)
+        low = _low_bytes(image)
+        if not low:
+            return _converted(image, mode)
+        high = _converted(image, "RGB").astype(np.uint16)
+    with _opened(path) as image:
+        image.tile = low  # type: ignore[attr-defined]
+        return _converted(high << 8 | _converted(image, "RGB"), mode)
+
+
+def _low_bytes(image: Any) -> list[Any]:
+    """Pillow keeps only the high bytes of 16-bit colour. These tiles give the low ones."""
+    tiles = []
+    for tile in image.tile if image.format in ("PNG", "TIFF") else []:
+        form, *rest = [tile.args] if isinstance(tile.args, str) else tile.args
+        if form[:-1] in ("RGB;16", "RGBA;16"):
+            other = form[:-1] + _OTHER_BYTE[form[-1]]
+            tiles.append(tile._replace(args=(other, *rest) if rest else other))
+    return tiles
 
 
 def image_size(path: Path) -> tuple[int, int]:
     """The width and height once the image is upright."""
     with _opened(path) as image:
         turned = image.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
-        return (image.height, image.width) if turned else image.size
+        return image.size[::-1] if turned and image.format != "TIFF" else image.size
 
 
 def to_grey(image: Any) -> np.ndarray:
@@ -76,6 +106,8 @@ def _converted(image: Any, mode: str) -> np.ndarray:
         return read_image(image, mode)
     if isinstance(image, Image.Image):
         check_size(image.height, image.width)
+        if image.format == "TIFF" and getattr(image, "tile", None):
+            image.filename = ""  # type: ignore[attr-defined]  # see `_opened`
         image = ImageOps.exif_transpose(image)
         image = image if image.mode.startswith(("I", "F")) else image.convert(mode)
     array = np.asarray(image)
@@ -85,27 +117,6 @@ def _converted(image: Any, mode: str) -> np.ndarray:
     if array.ndim == 3:
         array = array[..., :3] if array.shape[2] > 2 and array.size else array[..., 0]
     pixels = to_bytes(array)
-    return (
-        pixels
-        if (pixels.ndim == 2) == (mode == "L")
-        else np.array(Image.fromarray(pixels).convert(mode))
-    )
-
-
-def to_bytes(pixels: np.ndarray) -> np.ndarray:
-    """Pixels as uint8. White is the first of 1 (not for integers), 255, 4095 and 65535 to fit."""
-    if pixels.dtype == np.uint8:
-        return np.require(pixels, requirements=("C", "W"))
-    if pixels.dtype.kind not in "buif":
-        raise InputError(f"pixels must be numbers, not {pixels.dtype}")
-    low, high = float(pixels.min(initial=0)), float(pixels.max(initial=0))
-    whites = (1, 255, 4095, 65535)[pixels.dtype.kind in "ui" :]
-    # Resampling overshoots a little, so a few values just past the range are clipped.
-    white = next((each for each in whites if high <= 1.25 * each), None)
-    if white is None or low < -0.25 * high:
-        raise InputError(f"pixels run from {low} to {high}: scale them to 0..1, 0..255 or 0..65535")
-    out = np.empty(pixels.shape, np.uint8)
-    for start in range(0, len(pixels), 64):
-        scaled = pixels[start : start + 64].astype(np.float32) * (255 / white)
-        out[start : start + 64] = np.rint(scaled).clip(0, 255)
-    return out
+    if (pixels.ndim == 2) == (mode == "L"):
+        return pixels
+    return np.array(Image.fromarray(pixels).convert(mode))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from rcov.descriptors.images import SUFFIXES, list_images, read_image
+from rcov.descriptors.images import list_images, only_images, read_image
 from rcov.detect import drawing
 from rcov.detect.detector import Detector
 from rcov.detect.grouping import Detections
@@ -33,7 +33,7 @@ def find_images(
             if path.is_dir():
                 others = skip.resolve() if skip and skip.resolve() != path.resolve() else None
                 images += [p for p in list_images(path, True) if others not in p.resolve().parents]
-            elif not is_clutter(path) and (literal or path.suffix.lower() in SUFFIXES):
+            elif not is_clutter(path) and (literal or only_images([path])):
                 images.append(path)
         if not images and not (literal and is_clutter(paths[0])):
             complain(f"{pattern}: {'no images' if paths else 'no such file or folder'}")
@@ -111,10 +111,13 @@ def coco_ids(images: Sequence[Path], labels: Path | None) -> dict[Path, Any]:
     if labels is None:
         numbers = {path: int(path.stem) for path in images if path.stem.isdecimal()}
         return numbers if len(set(numbers.values())) == len(images) else {p: str(p) for p in images}
-    from rcov.datasets.labels import finder, read_coco
+    from rcov.datasets.labels import Finder
+    from rcov.datasets.labels.coco import read_coco
 
-    find = finder(images)
-    ids = {path: key for key, sheet in read_coco(labels).items() for path in find(sheet.image)}
+    find = Finder(images)
+    ids = {
+        path: key for key, sheet in read_coco(labels).items() for path in find(sheet.image, labels)
+    }
     for path in set(images) - set(ids):
         raise InputError(f"{labels}: has no image called {path.name}")
     return ids

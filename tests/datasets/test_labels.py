@@ -101,3 +101,115 @@ def test_inrias_own_annotations(data):
     if not samples.exists():
         pytest.skip("no annotated samples")
     assert read_labelled(samples)[0].boxes[0].tolist() == [261, 109, 512, 706]
+
+
+ROW, BOX = "0 .5 .5 .2 .6", [80, 20, 120, 80]
+TURNED = {"image_id": 7, "category_id": 3, "bbox": [70, 30, 60, 40], "attributes": {"rotation": 90}}
+ONE_COCO = COCO | {"images": COCO["images"][:1], "annotations": [TURNED]}
+ROTATION = "<attributes><attribute><name>rotation</name><value>90</value></attribute></attributes>"
+CVAT = '<annotations><image name="a.png" width="200" height="100">{}</image></annotations>'
+EXPORTS = {  # each has one cat at BOX, in its first file
+    "keypoints": {
+        "train/images/a.png": "",
+        "train/labels/a.txt": ROW + " .45 .3 .55 .7",
+        "data.yaml": "kpt_shape: [2, 2]\nnames:\n  0: cat\n",
+    },
+    "keypoints with flags": {"a.png": "", "a.txt": ROW + " .4 .3 2 0 0 0", "classes.txt": "cat"},
+    "twice": {"a.png": "", "a.txt": f"{ROW}\n{ROW}", "classes.txt": "cat"},
+    "confidence": {"a.png": "", "a.txt": ROW + " 0.93", "_darknet.labels": "cat"},
+    "roboflow": {
+        "train/images/a.png": "",
+        "train/labels/a.txt": ROW,
+        "data.yaml": "train: ../train/images\nnc: 1\nnames: ['cat']",
+        "README.roboflow.txt": "Cats - v1 2024-01-01",
+    },
+    "roboflow coco": {"train/a.png": "", "train/_annotations.coco.json": json.dumps(ONE_COCO)},
+    "darknet": {
+        "obj_train_data/a.png": "",
+        "obj_train_data/a.txt": ROW,
+        "obj.names": "cat\n",
+        "obj.data": "classes = 1",
+        "train.txt": "data/obj_train_data/a.png",
+    },
+    "cvat": {
+        "images/a.png": "",
+        "annotations.xml": CVAT.format(
+            '<box label="cat" xtl="70" ytl="30" xbr="130" ybr="70" rotation="270"/>'
+        ),
+    },
+    "cvat polygon": {
+        "images/a.png": "",
+        "annotations.xml": CVAT.format('<polygon label="cat" points="80,50;99,20;120,80"/>'),
+    },
+    "voc": {
+        "JPEGImages/a.png": "",
+        "SegmentationClass/a.png": "",
+        "Annotations/a.xml": VOC.format(
+            OBJECT.format(71, 31, 130, 70).replace("<bndbox>", ROTATION + "<bndbox>")
+        ),
+        "ImageSets/Main/default.txt": "a",
+        "labelmap.txt": "cat:0,0,0::",
+    },
+    "dlib": {
+        "a.png": "",
+        "training.xml": "<dataset><images><image file='a.png'><box top='20' left='80' width='40' "
+        "height='60'><label>cat</label></box></image></images></dataset>",
+    },
+}
+
+
+def lay_out(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        if name.endswith(".png"):
+            Image.new("L", (200, 100)).save(root / name)
+        else:
+            (root / name).write_text(text)
+    return root
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+def test_an_export_is_read_as_it_lies(export, tmp_path):
+    (photo,) = read_labelled(lay_out(tmp_path, EXPORTS[export]), category="cat")
+    assert_allclose(photo.boxes, [BOX])
+
+
+def test_names_are_found_above_the_labels_and_a_number_still_serves(tmp_path):
+    train = lay_out(tmp_path, EXPORTS["keypoints"]) / "train"
+    for category in ("cat", "0"):
+        assert_allclose(read_labelled(train / "images", train / "labels", category)[0].boxes, [BOX])
+
+
+def test_classes_in_another_encoding_are_refused_not_merged(folder):
+    lay_out(folder, {"a.txt": f"{ROW}\n1 .1 .1 .1 .1"})
+    (folder / "classes.txt").write_text("кот\nпес", "cp1251")  # noqa: RUF001
+    with pytest.raises(InputError, match=r"classes\.txt: not UTF-8"):
+        read_labelled(folder)
+
+
+def test_fractions_are_refused_and_dropped_boxes_are_counted(folder, caplog):
+    def read(*boxes):
+        annotations = [TURNED | {"bbox": box} for box in boxes]
+        lay_out(folder, {"all.json": json.dumps(COCO | {"annotations": annotations})})
+        return read_labelled(folder)
+
+    with pytest.raises(InputError, match="fractions of the image"):
+        read([0.4, 0.2, 0.2, 0.6])
+    assert len(read([9, 9, 20, 20], [300, 0, 9, 9], [5, 5, 0.2, 0.6])[0].boxes) == 1
+    assert "2 boxes have under a pixel" in caplog.text
+
+
+def test_equal_names_are_told_apart_by_their_folders(tmp_path):
+    files = {f"clip{k}/img/frame0.png": "" for k in range(9)}
+    files |= {f"clip{k}/gt/frame0.txt": f"0 .5 .5 {k + 1}e-2 .6" for k in range(9)}
+    widths = [p.boxes[0, 2] - p.boxes[0, 0] for p in read_labelled(lay_out(tmp_path, files))]
+    assert_allclose(widths, range(2, 20, 2))
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_training_leaves_out_an_exports_test_photos(listed, tmp_path):
+    other = "b" if listed else "valid/b"
+    files = {"a.png": "", "a.txt": ROW, f"{other}.png": "", f"{other}.txt": ROW}
+    lay_out(tmp_path, files | {"test.txt": "data/b.png" * listed})
+    assert [photo.path.name for photo in read_labelled(tmp_path, training=True)] == ["a.png"]
+    assert len(read_labelled(tmp_path)) == 2

@@ -1,6 +1,7 @@
 import hashlib
 import io
 import tarfile
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
@@ -10,8 +11,9 @@ from PIL import Image
 from support import free_port
 
 from rcov.datasets import sources
+from rcov.datasets.daimler import read_daimler_backgrounds
 from rcov.datasets.image_sets import read_eth80
-from rcov.datasets.inria import FOLDERS, read_inria
+from rcov.datasets.inria import FOLDERS, SOURCE, read_inria
 from rcov.errors import InputError
 
 
@@ -26,7 +28,8 @@ def archive(*names):
 
 def source(port, content=b""):
     checksum = f"sha256:{hashlib.sha256(content).hexdigest()}"
-    return sources.Source("Test", ("Set",), "marker", f"http://127.0.0.1:{port}/set.tar", checksum)
+    address = sources.Address(f"http://127.0.0.1:{port}/set.tar", checksum)
+    return sources.Source("Test", ("Set",), "marker", (address,))
 
 
 @pytest.fixture
@@ -70,6 +73,30 @@ def test_a_failed_download_says_what_to_do_and_leaves_nothing(serve, fault, tmp_
     assert [p.name for p in tmp_path.rglob("*") if p.is_file() and p.suffix != ".lock"] == []
 
 
+@pytest.mark.parametrize("pixels", ["right", "wrong"])
+def test_a_mirror_follows_a_dead_address_and_is_known_by_its_pixels(serve, pixels):
+    port = serve(archive("repository-1a2b/Set/marker", f"repository-1a2b/Set/{pixels}"))
+    mirror = sources.Address(f"http://127.0.0.1:{port}/a.tar.gz", fingerprint="right")
+    remote = replace(
+        source(0),
+        addresses=(*source(free_port()).addresses, mirror),
+        fingerprint_of=lambda root: max(root.iterdir()).name,
+    )
+    if pixels == "right":
+        assert (remote.find(None) / "right").exists()
+    else:
+        with pytest.raises(InputError, match="its pixels are not"):
+            remote.find(None)
+
+
+def test_daimlers_missing_archives_are_named(tmp_path):
+    for name in ("1", "2", "3", "T1", "T2"):
+        (tmp_path / name / "ped_examples").mkdir(parents=True)
+        Image.new("L", (18, 36)).save(tmp_path / name / "ped_examples" / "a.pgm")
+    with pytest.raises(InputError, match=r"add-1\.tar\.gz, .*add-2.*add-3"):
+        read_daimler_backgrounds(tmp_path)
+
+
 def test_a_named_folder_is_never_replaced_by_other_data(tmp_path):
     for folder, message in (
         (tmp_path / "absent", "no such folder"),
@@ -105,6 +132,7 @@ def test_the_real_data_sets_are_whole(data):
         len(inria.train.backgrounds),
         len(inria.test_backgrounds),
     ) == (2416, 1218, 453)
-    assert len(inria.test_positives) in (1126, 1132)
+    mirrored = inria.fingerprint == SOURCE.addresses[-1].fingerprint
+    assert len(inria.test_positives) == (1126 if mirrored else 1132)
     assert np.bincount(eth80.labels).tolist() == [10] * 8
     assert {len(views) for views in eth80.views} == {41}

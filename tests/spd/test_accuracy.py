@@ -1,4 +1,4 @@
-"""Every public function against `exact`, on ill-conditioned matrices and in very different units."""
+"""Every public function against `exact`, when ill-conditioned and in very different units."""
 
 import exact
 import naive

@@ -1,21 +1,18 @@
-"""Photos with boxes, from COCO, Pascal VOC, YOLO or PASCAL 1.00 labels."""
+"""Photos with boxes, from COCO, Pascal VOC, YOLO, CVAT, dlib or PASCAL 1.00 labels."""
 
-import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from rcov.datasets.benchmark import images_in
-from rcov.datasets.labels.coco import read_coco
-from rcov.datasets.labels.pascal import is_pascal, read_pascal
-from rcov.datasets.labels.sheet import Sheet, text_of
-from rcov.datasets.labels.voc import read_voc
-from rcov.datasets.labels.yolo import read_yolo
-from rcov.descriptors.images import image_size, list_files
-from rcov.errors import InputError
+from rcov.datasets.labels.coco import is_coco
+from rcov.datasets.labels.exports import MASK_FOLDERS, held_out, read_sheets
+from rcov.datasets.labels.matching import Finder
+from rcov.datasets.labels.sheet import Sheet
+from rcov.descriptors.images import image_size
+from rcov.errors import InputError, notice, some
 
 
 class Photo(NamedTuple):
@@ -24,48 +21,7 @@ class Photo(NamedTuple):
     ignored: np.ndarray
 
 
-def _read_folder(folder: Path) -> list[Sheet]:
-    names_file = folder / "classes.txt"
-    names = (
-        [line.strip() for line in text_of(names_file).splitlines()] if names_file.exists() else []
-    )
-    paths, sheets = list_files(folder, {".xml"}, True) or list_files(folder, {".txt"}, True), []
-    for path in paths:
-        image = path.relative_to(folder).with_suffix("").as_posix()
-        if path.suffix.lower() == ".xml":
-            sheets.append(read_voc(path, image))
-        elif path.name != names_file.name and not path.name.lower().startswith("readme"):
-            text = text_of(path)
-            sheets.append(
-                read_pascal(path, text, image)
-                if is_pascal(text)
-                else read_yolo(path, text, image, names)
-            )
-    return sheets
-
-
-def finder(paths: Sequence[Path]) -> Callable[[str], list[Path]]:
-    """Looks up a name or a stem. Of several matches, those that share most folders win."""
-
-    def parts(name: str) -> list[str]:
-        return unicodedata.normalize("NFC", name).casefold().split("/")[::-1]
-
-    by_name = defaultdict(list)
-    for path in paths:
-        for name in {path.name, path.stem}:
-            by_name[parts(name)[0]].append(path)
-
-    def find(name: str) -> list[Path]:
-        found = by_name.get(parts(name)[0], [])
-        shared = [
-            sum(a == b for a, b in zip(parts(name)[1:], parts(p.as_posix())[1:])) for p in found
-        ]
-        return [path for path, count in zip(found, shared) if count == max(shared)]
-
-    return find
-
-
-def _photo(path: Path, sheet: Sheet, category: str | None) -> Photo:
+def _photo(path: Path, sheet: Sheet, category: str, dropped: Counter[str]) -> Photo:
     size = image_size(path)
     if sheet.size not in (None, size):
         raise InputError(
@@ -74,43 +30,95 @@ def _photo(path: Path, sheet: Sheet, category: str | None) -> Photo:
             f"{path} is {size[0]}x{size[1]} when upright. Was it resized or turned after labelling?"
         )
     labels = [label for label in sheet.labels if label.category == category]
-    corners = np.reshape([label.box for label in labels], (-1, 2, 2)) * (
-        size if sheet.relative else 1.0
-    )
-    boxes = np.sort(corners, axis=1).reshape(-1, 4).clip(0, size * 2)
-    seen = (boxes[:, 2:] > boxes[:, :2]).all(1)
-    ignored = np.array([label.ignored for label in labels], bool)
+    distinct = list({(label.box, label.ignored): label for label in labels}.values())
+    corners = np.reshape([label.box for label in distinct], (-1, 2, 2))
+    corners = np.sort(corners * (size if sheet.relative else 1.0), axis=1)
+    boxes = corners.reshape(-1, 4).clip(0, size * 2)
+    seen = (boxes[:, 2:] - boxes[:, :2] >= 1).all(1)
+    dropped["repeat another"] += len(labels) - len(distinct)
+    dropped["have under a pixel inside their image"] += np.count_nonzero(~seen)
+    ignored = np.array([label.ignored for label in distinct], bool)
     return Photo(path, boxes[seen & ~ignored], boxes[seen & ignored])
 
 
-def read_labelled(
-    images: Path, labels: Path | None = None, category: str | None = None
-) -> list[Photo]:
-    """The photos in a folder. `labels` is a COCO file or a folder, by default the same one.
-
-    In YOLO an image with no label file is a background. In the other formats it is left out.
-    """
-    paths, labels = images_in(images, recursive=True), labels or images
-    if not labels.exists():
-        raise InputError(f"{labels}: no such file or folder")
-    sheets = _read_folder(labels) if labels.is_dir() else list(read_coco(labels).values())
-    if not sheets:
-        raise InputError(
-            f"{labels}: no labels; name a COCO .json file, or a folder of .xml or .txt files"
-        )
-    categories = sorted({label.category for sheet in sheets for label in sheet.labels})
+def _category(sheets: list[Sheet], wanted: str | None, labels: Path) -> str:
+    """The class that `wanted` names or numbers, or the only one."""
+    every = [label for sheet in sheets for label in sheet.labels]
+    names = {str(label.number): label.category for label in every if label.number is not None}
+    categories = sorted({label.category for label in every})
     if not categories:
         raise InputError(f"{labels}: the label files hold no objects")
-    if category not in categories and (category or len(categories) != 1):
-        raise InputError(f"{labels}: choose a class with --category, from: {', '.join(categories)}")
-    find, matched = finder(paths), dict[Path, Sheet]()
+    if wanted in categories or (not wanted and len(categories) == 1):
+        return wanted or categories[0]
+    if wanted in names:
+        return names[wanted]
+    raise InputError(f"{labels}: choose a class with --category, from: {', '.join(categories)}")
+
+
+def _check_units(sheets: list[Sheet]) -> None:
+    largest: dict[Path, float] = {}
+    for sheet in (sheet for sheet in sheets if not sheet.relative):
+        for label in sheet.labels:
+            largest[sheet.source] = max(largest.get(sheet.source, 0), *label.box)
+    if fractional := [source for source, value in largest.items() if 0 < value <= 2]:
+        raise InputError(
+            f"{fractional[0]}: its boxes are fractions of the image, but this format "
+            "counts pixels; multiply them by the image's width and height"
+        )
+
+
+def _matched(sheets: list[Sheet], find: Finder, images: Path) -> dict[Path, Sheet]:
+    matched: dict[Path, Sheet] = {}
     for sheet in sheets:
-        if len(found := find(sheet.image)) != 1:
+        if len(found := find(sheet.image, sheet.source)) != 1:
             raise InputError(
                 f"{sheet.source}: {len(found)} images in {images} are called {sheet.image}"
             )
-        if matched.setdefault(found[0], sheet) is not sheet:
-            raise InputError(f"{sheet.source}: {found[0]} is labelled twice")
+        if (first := matched.setdefault(found[0], sheet)) is not sheet:
+            raise InputError(
+                f"{found[0]} is labelled twice, in {first.source} and {sheet.source}: "
+                "name one file or folder with --labels"
+            )
+    return matched
+
+
+def _labelled_otherwise(paths: list[Path]) -> set[Path]:
+    """The folders with a COCO file of their own: without YOLO files, they are not backgrounds."""
+    return {f for f in {path.parent for path in paths} if any(map(is_coco, f.glob("*.json")))}
+
+
+def read_labelled(
+    images: Path, labels: Path | None = None, category: str | None = None, training: bool = False
+) -> list[Photo]:
+    """The photos in a folder. `labels` is a file or a folder, by default the same folder.
+
+    In YOLO an image with no label file is a background. In the other formats it is left out.
+    For `training`, so are an export's validation and test photos, if it has others.
+    """
+    paths = [p for p in images_in(images, recursive=True) if p.parent.name not in MASK_FOLDERS]
+    find, labels = Finder(paths), labels or images
+    if not (sheets := read_sheets(labels, find)):
+        raise InputError(
+            f"{labels}: no labels; name a .json or .xml file, or a folder of .xml or .txt files"
+        )
+    category = _category(sheets, category, labels)
+    _check_units(sheets)
+    matched = _matched(sheets, find, images)
+    unlabelled = [path for path in paths if path not in matched]
     if all(sheet.relative for sheet in sheets):
-        matched = {path: Sheet("", "", []) for path in paths} | matched
-    return [_photo(path, matched[path], category or categories[0]) for path in sorted(matched)]
+        unknown = _labelled_otherwise(unlabelled)
+        matched |= {p: Sheet(p, "", []) for p in unlabelled if p.parent not in unknown}
+    if left := [str(path) for path in unlabelled if path not in matched]:
+        notice(f"{len(left)} images have no labels, and are left out: {some(left)}")
+    if training:
+        held = held_out(images, {path: sheet.source for path, sheet in matched.items()})
+        if 0 < len(held) < len(matched):
+            notice(
+                f"{len(held)} photos in {images} are for validation or testing, and are left out"
+            )
+            matched = {path: sheet for path, sheet in matched.items() if path not in held}
+    dropped = Counter[str]()
+    photos = [_photo(path, matched[path], category, dropped) for path in sorted(matched)]
+    for cause, count in (+dropped).items():
+        notice(f"{labels}: {count} boxes {cause}, and are dropped")
+    return photos

@@ -3,8 +3,13 @@
 import json
 from pathlib import Path
 
-from rcov.datasets.labels.sheet import Label, Sheet, number
+from rcov.datasets.labels.sheet import Label, Sheet, enclosing, is_true, number
 from rcov.errors import InputError
+
+
+def is_coco(path: Path) -> bool:
+    content = path.read_bytes()
+    return all(key in content for key in (b'"images"', b'"categories"', b'"bbox"'))
 
 
 def read_coco(path: Path) -> dict[object, Sheet]:
@@ -18,17 +23,23 @@ def read_coco(path: Path) -> dict[object, Sheet]:
             size = (
                 tuple(number(image[key], path) for key in ("width", "height")) if stated else None
             )
-            sheets[image["id"]] = Sheet(str(path), image["file_name"].replace("\\", "/"), [], size)
+            sheets[image["id"]] = Sheet(path, str(image["file_name"]), [], size)
         by_text = {str(key): sheet for key, sheet in sheets.items()}
         if len(by_text) < len(content["images"]):
             raise InputError(f"{path}: two images have the same id")
         for each in content.get("annotations", []):
             x, y, width, height = (number(value, path) for value in each["bbox"])
-            ignored = any(each.get(flag) in (1, "1", "true") for flag in ("iscrowd", "ignore"))
-            label = Label(names[str(each["category_id"])], (x, y, x + width, y + height), ignored)
+            ignored = any(is_true(each.get(flag)) for flag in ("iscrowd", "ignore"))
+            attributes = each.get("attributes")  # where CVAT puts the rotation
+            turned = each | (attributes if isinstance(attributes, dict) else {})
+            box = (x, y, x + width, y + height)
+            box = enclosing(box, number(turned.get("rotation") or 0, path))
+            label = Label(names[str(each["category_id"])], box, ignored)
             by_text[str(each["image_id"])].labels.append(label)
     except InputError:
         raise
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8; save it so") from error
     except KeyError as error:
         raise InputError(f"{path}: not COCO labels: the key or id {error} is missing") from error
     except (ValueError, TypeError, AttributeError) as error:

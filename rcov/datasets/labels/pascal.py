@@ -9,11 +9,12 @@ from rcov.errors import InputError
 PAIR = r"\(([^(),]+),([^(),]+)\)"
 
 
-def is_pascal(text: str) -> bool:
-    return bool(re.search("PASCAL Annotation|Bounding box for object", text, re.IGNORECASE))
+def is_pascal(content: bytes) -> bool:
+    return bool(re.search(b"PASCAL Annotation|Bounding box for object", content, re.IGNORECASE))
 
 
-def read_pascal(path: Path, text: str, image: str) -> Sheet:
+def read_pascal(path: Path) -> Sheet:
+    text = path.read_text("utf-8-sig", "backslashreplace")  # INRIA's comments are in Latin-1
     text, labels = re.sub(r"[^\S\n]+", " ", text), []
     origin = re.search(rf"Top left pixel[^:\n]*: ?{PAIR}", text, re.IGNORECASE)
     left, top = (number(each, path) for each in origin.groups()) if origin else (1, 1)
@@ -29,4 +30,4 @@ def read_pascal(path: Path, text: str, image: str) -> Sheet:
     if stated and int(stated[1]) != len(labels):
         raise InputError(f"{path}: it announces {stated[1]} objects, but has {len(labels)} boxes")
     size = re.search(r"Image size[^:\n]*: ?(\d+) ?x ?(\d+)", text)
-    return Sheet(str(path), image, labels, size and tuple(map(float, size.groups())))
+    return Sheet(path, path.stem, labels, size and tuple(map(float, size.groups())))

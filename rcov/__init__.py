@@ -9,6 +9,9 @@ _HOMES = {
     "ManifoldMKL": "learn.mkl",
     "RiemannianLogitBoost": "learn.classifier",
     "TangentSpace": "learn.tangent_space",
+    "feature_map": "descriptors.features",
+    "load_results": "reports.records",
+    "train": "training.own",
     "region_covariances": "descriptors.covariance",
 }
 __all__ = [*_MODULES, *_HOMES]

@@ -1,11 +1,16 @@
-"""Writing a file so that it is either whole or untouched."""
+"""Writing a file so that it is either whole or untouched, and naming one that is damaged."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 from uuid import uuid4
+from zipfile import ZipFile
+
+from rcov.errors import InputError
+
+MAX_UNPACKED = 2**32  # bytes
 
 
 @contextmanager
@@ -38,3 +43,26 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
+
+
+@contextmanager
+def reading(path: Path, what: str) -> Iterator[None]:
+    """Damage can make a parser raise anything, so all that the block raises becomes one line."""
+    try:
+        yield
+    except (FileNotFoundError, PermissionError):
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}" if isinstance(error, LookupError) else error
+        raise InputError(f"{path}: damaged, cut short, or not {what} ({cause!s:.200})") from error
+
+
+def read_arrays(path: Path) -> dict[str, Any]:
+    """Of a .npz archive."""
+    import numpy as np
+
+    with ZipFile(path) as zipped:
+        if sum(entry.file_size for entry in zipped.infolist()) > MAX_UNPACKED:
+            raise ValueError("it unpacks to over 4 GB")
+    with np.load(path) as archive:
+        return dict(archive)

@@ -6,7 +6,7 @@ Each has a hidden ledger, with a line of JSON for each file: its name, its check
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -16,6 +16,7 @@ from rcov.errors import InputError, notice
 from rcov.files import write_bytes
 
 LEDGER, EARLIER = ".rcov-outputs", "earlier"
+ADOPTED = "adopted"  # the job of a file that may have been edited before it was listed
 
 
 def digest(value: Any) -> str:
@@ -43,13 +44,16 @@ class Outputs:
 
     def __exit__(self, *error: object) -> None:
         if self._written:
-            lines = [
-                json.dumps([name, checksum, job]) + "\n"
-                for name, jobs in sorted(self._jobs.items())
-                for checksum, job in jobs.items()
-                if self._written.get(name, checksum) == checksum and (self.folder / name).exists()
-            ]
-            write_bytes(self._ledger, "".join(lines).encode())
+            self._tidy()
+
+    def _tidy(self) -> None:
+        lines = [
+            json.dumps([name, checksum, job]) + "\n"
+            for name, jobs in sorted(self._jobs.items())
+            for checksum, job in jobs.items()
+            if self._written.get(name, checksum) == checksum and (self.folder / name).exists()
+        ]
+        write_bytes(self._ledger, "".join(lines).encode())
 
     def job_of(self, name: str) -> str | None:
         """The job that wrote this file, or None if it is not as rcov wrote it."""
@@ -77,17 +81,30 @@ class Outputs:
     def write(self, name: str, content: bytes, job: str = "") -> None:
         """A file that another job wrote is set aside first."""
         self.check([name])
-        if self.job_of(name) not in (None, job):
+        if self.job_of(name) not in (None, job) and (self.folder / name).read_bytes() != content:
             self.set_aside([name])
         self._enter(name, content, job)  # first, so that no kill leaves the file unlisted
         write_bytes(self.folder / name, content)
         self._written[name] = digest(content)
 
+    def replace(self, files: Mapping[str, bytes], job: str) -> None:
+        """Make these the folder's files of rcov's. Another job's are set aside, all together."""
+        self.check(files)
+        if any(self.job_of(name) != job for name in self.current()):
+            self.set_aside(self.current())
+        for name, content in files.items():
+            self.write(name, content, job)
+        self.remove(set(self.current()) - self.written)
+
+    @property
+    def written(self) -> set[str]:
+        return set(self._written)
+
     def adopt(self, names: Iterable[str]) -> None:
         """List files that are known to be rcov's, though they came without a ledger."""
         for name in names:
             if (self.folder / name).is_file():
-                self._enter(name, (self.folder / name).read_bytes(), "")
+                self._jobs[name] = {digest((self.folder / name).read_bytes()): ADOPTED}
 
     def set_aside(self, names: Iterable[str]) -> None:
         """Copy files to a new folder under earlier/."""
@@ -95,10 +112,9 @@ class Outputs:
             if not self._earlier:
                 places = (f"{EARLIER}/{number}" for number in count(1))
                 self._earlier = next(p for p in places if not (self.folder / p).exists())
-                notice(
-                    f"{self.folder}: what this replaces is kept in {self.folder / self._earlier}"
-                )
-            copy = f"{self._earlier}/{name}"
+                notice(f"what this replaces is kept in {self.folder / self._earlier}")
+            if (self.folder / (copy := f"{self._earlier}/{name}")).exists():
+                continue
             (self.folder / copy).parent.mkdir(parents=True, exist_ok=True)
             self._enter(copy, (self.folder / name).read_bytes(), "")
             shutil.copy2(self.folder / name, self.folder / copy)
@@ -114,6 +130,8 @@ class Outputs:
 
     def _enter(self, name: str, content: bytes, job: str) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
+        if self._jobs and not self._ledger.exists():  # some were adopted
+            self._tidy()
         with self._ledger.open("a") as ledger:
             ledger.write("\n" + json.dumps([name, digest(content), job]) + "\n")
         self._jobs.setdefault(name, {})[digest(content)] = job

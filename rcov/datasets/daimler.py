@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from rcov.datasets.benchmark import Benchmark, backgrounds, fingerprint, images_in
+from rcov.datasets.benchmark import Benchmark, backgrounds, fingerprint, greys, images_in
 from rcov.datasets.sources import Address, Source
-from rcov.descriptors.images import read_image
-from rcov.detect.job import TrainingSet
-from rcov.detect.mining import Background
-from rcov.detect.pyramid import resize, shrunk
+from rcov.descriptors.images import to_planes
+from rcov.detect.pyramid import shrunk
 from rcov.errors import InputError
+from rcov.kernels.resample import resize
+from rcov.training.job import Background, TrainingSet
 
 SITE = "http://www.lookingatpeople.com/data/Daimler/pami06-munder-gavrila"
 SOURCE = Source(
@@ -26,11 +26,11 @@ FOLDS = [f"{a}{b}-{test}" for a, b in combinations("123", 2) for test in ("T1", 
 COPIES = 6  # each labelled person is mirrored and shifted into this many crops
 
 
-def _crops(root: Path, kind: str, sets: list[str]) -> list[np.ndarray]:
+def _crops(root: Path, kind: str, sets: list[str], colour: bool) -> list[np.ndarray]:
     crops = []
     for path in (path for name in sets for path in images_in(root / name / kind)):
-        crops.append(read_image(path))
-        if crops[-1].shape != WINDOW:
+        crops.append(to_planes(path, colour))
+        if crops[-1].shape[1:] != WINDOW:
             raise InputError(f"{path}: not an 18x36 crop")
     return crops
 
@@ -39,17 +39,17 @@ def _labels(count: int) -> list[str]:
     return [str(index // COPIES) for index in range(count)]
 
 
-def read_daimler(data: Path | None, fold: str) -> Benchmark:
+def read_daimler(data: Path | None, fold: str, colour: bool = False) -> Benchmark:
     """The first configuration: fold "12-T1" trains on sets 1 and 2, and tests on T1."""
     root, (train, test) = SOURCE.find(data), fold.split("-")
     people, others, test_people, test_others = (
-        _crops(root, kind, sets)
+        _crops(root, kind, sets, colour)
         for sets in (list(train), [test])
         for kind in ("ped_examples", "non-ped_examples")
     )
     return Benchmark(
         "Daimler",
-        fingerprint([*people, *others, *test_people, *test_others]),
+        fingerprint(greys(people, others, test_people, test_others)),
         TrainingSet(WINDOW, PERSON, people, backgrounds(others)),
         test_people,
         _labels(len(test_people)),
@@ -70,22 +70,24 @@ def _extra_images(root: Path, name: str) -> list[Path]:
     )
 
 
-def read_daimler_backgrounds(data: Path | None) -> Benchmark:
+def read_daimler_backgrounds(data: Path | None, colour: bool = False) -> Benchmark:
     """The second configuration: the extra images of sets 1 and 2 to train, and of set 3 to test.
 
     The window is the inner 16x34. Otherwise only people would lack real pixels around them, and
     the derivatives at the border would give the class away.
     """
     root = SOURCE.find(data)
-    people, test_people = (_crops(root, "ped_examples", s) for s in (list("123"), ["T1", "T2"]))
+    people, test_people = (
+        _crops(root, "ped_examples", s, colour) for s in (list("123"), ["T1", "T2"])
+    )
     first, second, third = (_extra_images(root, name) for name in "123")
     return Benchmark(
         "Daimler with extra backgrounds",
-        fingerprint([*people, *test_people, *first, *second, *third]),
-        TrainingSet((34, 16), (1.0, 1.0, 15.0, 33.0), people, backgrounds(first + second)),
+        fingerprint([*greys(people, test_people), *first, *second, *third]),
+        TrainingSet((34, 16), (1.0, 1.0, 15.0, 33.0), people, backgrounds(first + second, colour)),
         test_people,
         _labels(len(test_people)),
-        backgrounds(third),
+        backgrounds(third, colour),
     )
 
 

@@ -1,15 +1,16 @@
 """The INRIA person data set (Dalal and Triggs, CVPR 2005)."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from rcov.datasets.benchmark import Benchmark, backgrounds, fingerprint, images_in
+from rcov.datasets.benchmark import Benchmark, backgrounds, fingerprint, greys, images_in
 from rcov.datasets.sources import Address, Source, github_mirror
-from rcov.descriptors.images import read_image
-from rcov.detect.job import TrainingSet
+from rcov.descriptors.images import to_planes
 from rcov.errors import InputError
 from rcov.kernels.threads import thread_map
+from rcov.training.job import TrainingSet
 
 SOURCE = Source(
     name="INRIA",
@@ -38,7 +39,7 @@ def photo_of(crop: Path) -> str:
     return crop.stem[:-1]
 
 
-def read_inria(data: Path | None, validation: bool = False) -> Benchmark:
+def read_inria(data: Path | None, validation: bool = False, colour: bool = False) -> Benchmark:
     """With `validation`, every fourth training photo stands in for the test set."""
     root = SOURCE.find(data)
     people, scenes = (images_in(root / folder) for folder in FOLDERS[:2])
@@ -49,19 +50,20 @@ def read_inria(data: Path | None, validation: bool = False) -> Benchmark:
         scenes = sorted(set(scenes) - set(test_scenes))
     else:
         test_people, test_scenes = (images_in(root / folder) for folder in FOLDERS[2:])
-    crops, test_crops = thread_map(_read_crop, people), thread_map(_read_crop, test_people)
+    read = partial(_read_crop, colour=colour)
+    crops, test_crops = thread_map(read, people), thread_map(read, test_people)
     return Benchmark(
         "INRIA, validation split" if validation else "INRIA",
-        fingerprint([*crops, *scenes, *test_crops, *test_scenes]),
-        TrainingSet(WINDOW, PERSON, crops, backgrounds(scenes)),
+        fingerprint([*greys(crops), *scenes, *greys(test_crops), *test_scenes]),
+        TrainingSet(WINDOW, PERSON, crops, backgrounds(scenes, colour)),
         test_crops,
         [photo_of(path) for path in test_people],
-        backgrounds(test_scenes),
+        backgrounds(test_scenes, colour),
     )
 
 
-def _read_crop(path: Path) -> np.ndarray:
-    crop = read_image(path)
-    if np.less(crop.shape, WINDOW).any():
+def _read_crop(path: Path, colour: bool) -> np.ndarray:
+    crop = to_planes(path, colour)
+    if np.less(crop.shape[1:], WINDOW).any():
         raise InputError(f"{path}: smaller than the 64x128 window")
     return crop

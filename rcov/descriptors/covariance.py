@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rcov.descriptors.images import check_size, to_colour, to_grey
-from rcov.descriptors.sets import neighbours
+from rcov.descriptors.feature_maps import FEATURE_MAPS
+from rcov.descriptors.features import FeatureMap, feature_map
+from rcov.descriptors.images import check_size, to_planes
 from rcov.kernels import moments
-from rcov.kernels.pixels import paper_features
 from rcov.kernels.threads import spans, thread_map
 from rcov.spd import regularize
 from rcov.spd.checks import as_real
@@ -16,41 +16,43 @@ from rcov.spd.checks import as_real
 STRIP_PIXELS = 2**15  # features are made a strip at a time, which stays in cache
 
 
-def _source(image: Any, features: str | None) -> np.ndarray:
-    if features in ("paper", "colour"):
-        return to_grey(image) if features == "paper" else to_colour(image)
-    if features is not None:
-        raise ValueError(f'features must be "paper", "colour" or None, not {features!r}')
-    own = as_real(image, "the feature image")
-    if own.ndim != 3 or not np.isfinite(own).all():
-        raise ValueError(f"a feature image is finite numbers of shape (h, w, d), not {own.shape}")
-    check_size(*own.shape[:2])
-    return own
+def _source(image: Any, features: Any) -> tuple[np.ndarray, FeatureMap | None]:
+    """The image with its planes first, and the feature map unless those are the features."""
+    if features is None:
+        own = as_real(image, "the feature image")
+        if own.ndim != 3 or not np.isfinite(own).all():
+            raise ValueError(f"a feature image is finite, of shape (h, w, d), not {own.shape}")
+        check_size(*own.shape[:2])
+        return np.moveaxis(own, -1, 0), None
+    if callable(features):  # in float64 the ranges do not matter
+        features = feature_map(1)(features)
+    if not isinstance(found := FEATURE_MAPS.get(features, features), FeatureMap):
+        names = ", ".join(FEATURE_MAPS)
+        raise ValueError(
+            f"features must be a feature map, None or one of {names}: not {features!r}"
+        )
+    return to_planes(image, found.colour), found
 
 
-def _planes(source: np.ndarray, features: str | None, rows: slice, columns: slice) -> np.ndarray:
+def _planes(source: np.ndarray, features: FeatureMap | None, rows: slice, columns: slice) -> Any:
     """The features of part of an image, with shape (d, rows, columns)."""
     if features is None:
-        return np.ascontiguousarray(np.moveaxis(source[rows, columns], -1, 0), np.float64)
-    top, left = max(rows.start - 1, 0), max(columns.start - 1, 0)
-    around = source[top : rows.stop + 1, left : columns.stop + 1]  # derivatives before cropping
-    inner = (
-        slice(rows.start - top, rows.stop - top),
-        slice(columns.start - left, columns.stop - left),
-    )
-    ix, iy, length, ixx, iyy, angle = (
-        f[inner] for f in paper_features(neighbours(to_grey(around)))
-    )
+        return np.ascontiguousarray(source[:, rows, columns], np.float64)
+    reach = features.reach  # features are taken before cropping
+    top, left = max(rows.start - reach, 0), max(columns.start - reach, 0)
+    around = source[:, top : rows.stop + reach, left : columns.stop + reach]
+    inner = np.s_[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
     y, x = np.mgrid[rows, columns]
-    if features == "paper":
-        return np.array([x, y, ix, iy, length, ixx, iyy, angle])
-    return np.array([x, y, *np.moveaxis(around[inner], -1, 0), ix, iy, ixx, iyy])
+    planes = np.array([x, y, *(each[inner] for each in features.features(around))])
+    if not np.isfinite(planes.sum()):
+        raise ValueError(f"the feature map {features.name} gives NaN or infinity on this image")
+    return planes
 
 
-def feature_image(image: Any, features: str = "paper") -> np.ndarray:
-    """Eq. 25 at every pixel, with shape (h, w, 8); or (h, w, 9) for "colour"."""
-    source = _source(image, features)
-    return np.moveaxis(_planes(source, features, *(slice(0, n) for n in source.shape[:2])), 0, -1)
+def feature_image(image: Any, features: Any = "paper") -> np.ndarray:
+    """x, y and the features at every pixel, with shape (h, w, d)."""
+    source, found = _source(image, features)
+    return np.moveaxis(_planes(source, found, *(slice(0, n) for n in source.shape[1:])), 0, -1)
 
 
 def _whole_pixels(boxes: ArrayLike, shape: tuple[int, ...], name: str) -> np.ndarray:
@@ -68,8 +70,8 @@ def _whole_pixels(boxes: ArrayLike, shape: tuple[int, ...], name: str) -> np.nda
     return np.ascontiguousarray(corners.T, np.int64)
 
 
-def _covariances(source: np.ndarray, features: str | None, boxes: np.ndarray) -> np.ndarray:
-    d = {"paper": 8, "colour": 9, None: source.shape[-1]}[features]
+def _covariances(source: np.ndarray, features: FeatureMap | None, boxes: np.ndarray) -> np.ndarray:
+    d = features.size if features else len(source)
     counts = np.zeros(len(boxes))
     means = np.zeros((len(boxes), d))
     scatters = np.zeros((len(boxes), d, d))
@@ -83,7 +85,7 @@ def _covariances(source: np.ndarray, features: str | None, boxes: np.ndarray) ->
         local[:, 1::2] = local[:, 1::2].clip(0, rows.stop - rows.start)
         return hit, *moments.box_moments(_planes(source, features, rows, columns), local)
 
-    strips = spans(len(source), max(STRIP_PIXELS // max(source.shape[1], 1), 16))
+    strips = spans(source.shape[1], max(STRIP_PIXELS // max(source.shape[2], 1), 16))
     for group in spans(len(strips), 8):
         for part in thread_map(measure, strips[group]):
             moments.merge(counts, means, scatters, *part)
@@ -93,22 +95,23 @@ def _covariances(source: np.ndarray, features: str | None, boxes: np.ndarray) ->
 def region_covariances(
     image: Any,
     boxes: ArrayLike,
-    features: str | None = "paper",
+    features: Any = "paper",
     *,
     window: ArrayLike | None = None,
     jitter: float = 1e-10,
 ) -> np.ndarray:
     """The covariance of the features in each box (eq. 24), with shape (..., d, d).
 
-    Boxes are x1, y1, x2, y2, with x2 and y2 just outside. `features` is "paper" (eq. 25, d = 8),
-    "colour" (x, y, R, G, B, |Ix|, |Iy|, |Ixx|, |Iyy|), or None if `image` is itself a feature
-    image of shape (h, w, d). With a `window` box, results are normalised by its variances (eq. 26).
+    Boxes are x1, y1, x2, y2, with x2 and y2 just outside. `features` is a feature map or the
+    name of one, such as "paper" (eq. 25, d = 8) or "colour". It is None if `image` is itself a
+    feature image of shape (h, w, d).
+    With a `window` box, results are normalised by its variances (eq. 26).
     `jitter` is the `amount` of `spd.regularize`, which keeps a flat region definite.
     """
-    source = _source(image, features)
-    result = _covariances(source, features, _whole_pixels(boxes, source.shape, "boxes"))
+    source, features = _source(image, features)
+    result = _covariances(source, features, _whole_pixels(boxes, source.shape[1:], "boxes"))
     if window is not None:
-        whole = _covariances(source, features, _whole_pixels(window, source.shape, "window"))
+        whole = _covariances(source, features, _whole_pixels(window, source.shape[1:], "window"))
         deviations = np.sqrt(whole.diagonal(0, 1, 2))
         deviations = np.where(deviations > 0, deviations, 1)
         result /= deviations[:, :, None] * deviations[:, None]

@@ -101,6 +101,14 @@ def to_colour(image: Any) -> np.ndarray:
     return _converted(image, "RGB")
 
 
+def to_planes(image: Any, colour: bool = False) -> np.ndarray:
+    """The same, as detectors take it: (1, h, w) in grey, or grey, red, green and blue (4, h, w)."""
+    if not colour:
+        return to_grey(image)[None]
+    rgb = to_colour(image)
+    return np.stack([to_grey(rgb), *np.moveaxis(rgb, -1, 0)])
+
+
 def _converted(image: Any, mode: str) -> np.ndarray:
     if isinstance(image, str | Path):
         return read_image(image, mode)

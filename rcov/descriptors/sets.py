@@ -3,17 +3,10 @@
 import numpy as np
 from PIL import Image, ImageOps
 
-from rcov.kernels.pixels import HOG_BINS, Pixel, orientation_votes
+from rcov.descriptors.feature_maps import hog
+from rcov.descriptors.features import Pixel, neighbours
 
 VIEW_SIZE = 64  # what HOG and local binary patterns are computed on
-
-
-def neighbours(images: np.ndarray) -> Pixel:
-    """`pixel(dy, dx)` for whole images, over the last two axes. The edge pixel repeats."""
-    height, width = images.shape[-2:]
-    border = [(0, 0)] * (images.ndim - 2) + [(1, 1), (1, 1)]
-    wide = np.pad(images, border, "edge").astype(np.float64)
-    return lambda dy, dx: wide[..., 1 + dy : 1 + dy + height, 1 + dx : 1 + dx + width]
 
 
 def _resized(views: np.ndarray, size: int, equalise: bool = False) -> np.ndarray:
@@ -38,7 +31,7 @@ def pixel_vectors(views: np.ndarray, size: int, equalise: bool = False) -> np.nd
 
 def hog_vectors(views: np.ndarray, cell: int) -> np.ndarray:
     """Dalal and Triggs's HOG: overlapping blocks of 2x2 cells, normalised by L2-Hys."""
-    cells = _pooled(orientation_votes(neighbours(_resized(views, VIEW_SIZE)), HOG_BINS), cell)
+    cells = _pooled(hog.features(_resized(views, VIEW_SIZE)[None]), cell)
     blocks = np.concatenate(
         [cells[:, :-1, :-1], cells[:, :-1, 1:], cells[:, 1:, :-1], cells[:, 1:, 1:]], -1
     )
@@ -48,7 +41,7 @@ def hog_vectors(views: np.ndarray, cell: int) -> np.ndarray:
 
 def pattern_vectors(views: np.ndarray, cell: int) -> np.ndarray:
     """Root histograms of rotation-invariant uniform local binary patterns, cell by cell."""
-    pixel = neighbours(_resized(views, VIEW_SIZE))
+    pixel = Pixel(neighbours(_resized(views, VIEW_SIZE)[None]))
     ring = [(-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1)]
     bits = np.array([pixel(*offset) > pixel(0, 0) + 1 for offset in ring])
     codes = np.where((bits != np.roll(bits, 1, 0)).sum(0) <= 2, bits.sum(0), 9)

@@ -1,1 +1,1 @@
-"""Sliding-window detectors: scanning, training, grouping and model files."""
+"""Using a model: scan, search, grouping and model files."""

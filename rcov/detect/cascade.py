@@ -3,55 +3,65 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from rcov.descriptors.tables import Layout, Windows
-from rcov.kernels import cascade as kernels
-from rcov.kernels.regions import ENTRIES, ROWS
-from rcov.kernels.tangent import D
-from rcov.kernels.threads import scratch
+from rcov.descriptors.encoding import Encoding
+from rcov.descriptors.tables import Layout
+from rcov.kernels.cascade import Packed, run_cascade
+from rcov.kernels.tables import Windows
 from rcov.learn.boosting import Learner
-from rcov.learn.charts import CHARTS
 
 
 @dataclass(frozen=True, eq=False)
 class Cascade:
     """Learners as rows of arrays, grouped into stages. A window must pass every threshold.
 
-    In a soft cascade each stage adds to the sum of those before it.
+    In a soft cascade each stage adds to the sum of those before it. Where feature maps differ in
+    size, rows are filled up with zeros.
     """
 
-    layout: Layout
-    chart: str
-    jitter: float
+    encoding: Encoding
     soft: bool
     subwindows: np.ndarray  # (learners, 5), see `Subwindow`
-    whiteners: np.ndarray  # (learners, 8, 8): W mu W' = I at the base point mu
-    functions: np.ndarray  # (learners, 4 + features), see `WeakFunction.packed`
+    base_points: np.ndarray  # (learners, d, d); d is 0 if the chart has none
+    functions: np.ndarray  # (learners, 4 + coordinates), see `WeakFunction.packed`
     stage_sizes: np.ndarray
     thresholds: np.ndarray
 
     @classmethod
-    def empty(cls, layout: Layout, chart: str, jitter: float, inputs: int, soft: bool) -> "Cascade":
+    def of(
+        cls, encoding: Encoding, soft: bool, stages: Sequence[tuple[Sequence[Learner], float]]
+    ) -> "Cascade":
+        """From each stage's learners and threshold."""
+        learners = [learner for stage, _ in stages for learner in stage]
+        base_points = np.zeros((len(learners), encoding.base_size, encoding.base_size))
+        functions = np.zeros((len(learners), 4 + max(encoding.lengths)), np.float32)
+        for k, (_, base_point, function) in enumerate(learners):
+            base_points[k, : len(base_point), : len(base_point)] = base_point
+            packed = function.packed()
+            functions[k, : len(packed)] = packed
         return cls(
-            *(layout, chart, jitter, soft),
-            subwindows=np.empty((0, 5), np.int64),
-            whiteners=np.empty((0, D, D), np.float32),
-            functions=np.empty((0, 4 + inputs), np.float32),
-            stage_sizes=np.empty(0, np.int64),
-            thresholds=np.empty(0, np.float32),
+            encoding,
+            soft,
+            subwindows=np.array([each.region for each in learners], np.int64).reshape(-1, 5),
+            base_points=base_points,
+            functions=functions,
+            stage_sizes=np.array([len(stage) for stage, _ in stages], np.int64),
+            thresholds=np.array([threshold for _, threshold in stages], np.float32),
         )
 
-    def with_stage(self, learners: Sequence[Learner], threshold: float) -> "Cascade":
-        return replace(
-            self,
-            subwindows=np.concatenate([self.subwindows, [each.region for each in learners]]),
-            whiteners=np.concatenate([self.whiteners, [each.base_point for each in learners]]),
-            functions=np.concatenate([self.functions, [f.function.packed() for f in learners]]),
-            stage_sizes=np.append(self.stage_sizes, len(learners)),
-            thresholds=np.append(self.thresholds, np.float32(threshold)),
-        )
+    def followed_by(self, other: "Cascade") -> "Cascade":
+        names = ("subwindows", "base_points", "functions", "stage_sizes", "thresholds")
+        both: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in names
+        }
+        return replace(self, **both)
+
+    @property
+    def layout(self) -> Layout:
+        return self.encoding.layout
 
     @property
     def stages(self) -> int:
@@ -60,16 +70,18 @@ class Cascade:
     def check(self) -> None:
         """Kernels have no bounds checks, so a cascade from a file is checked first."""
         self.layout.check(self.subwindows)
-        count, reals = len(self.subwindows), (self.whiteners, self.functions, self.thresholds)
+        count, d = len(self.subwindows), self.encoding.base_size
+        reals = (self.functions, self.thresholds)
         if not (
-            self.chart in CHARTS
-            and self.whiteners.shape == (count, D, D)
-            and self.functions.shape in ((count, 4 + ENTRIES), (count, 4 + ROWS))
+            isinstance(self.soft, bool)
+            and self.base_points.shape == (count, d, d)
+            and self.functions.shape == (count, 4 + max(self.encoding.lengths))
             and self.stage_sizes.shape == self.thresholds.shape == (self.stages,)
             and self.stage_sizes.dtype == np.int64
-            and self.stage_sizes.min() > 0
+            and 0 < self.stage_sizes.min() <= self.stage_sizes.max() <= count
             and self.stage_sizes.sum() == count
             and all(each.dtype == np.float32 and np.isfinite(each).all() for each in reals)
+            and np.isfinite(self._given).all()
         ):
             raise ValueError("its arrays do not fit together")
 
@@ -83,29 +95,37 @@ class Cascade:
         cell = self.layout.cell
         subwindows = np.rint(self.subwindows * [1, *[factor] * 4]).astype(np.int64)
         layout = replace(self.layout, height=rows * cell, width=columns * cell)
-        return replace(self, layout=layout, subwindows=subwindows)
+        larger = replace(
+            self, encoding=replace(self.encoding, layout=layout), subwindows=subwindows
+        )
+        vars(larger)["_given"] = self._given
+        return larger
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The addresses of kernels mean nothing in another process."""
+        return {name: value for name, value in vars(self).items() if name != "_packed"}
 
     @cached_property
-    def _packed(self) -> kernels.Packed:
-        return kernels.Packed(
-            self.layout.regions(self.subwindows),
-            self.whiteners,
-            self.functions,
-            np.append(0, np.cumsum(self.stage_sizes)),
-            self.thresholds,
-            self.jitter,
-            CHARTS[self.chart].code,
-            self.soft,
+    def _given(self) -> np.ndarray:
+        return self.encoding.given(self.subwindows[:, 0], self.base_points)
+
+    @cached_property
+    def _packed(self) -> Packed:
+        maps, depths = (
+            self.subwindows[:, 0],
+            np.array([c.start for c in self.layout.tables.channels]),
+        )
+        return Packed(
+            programs=self.encoding.programs()[maps],
+            regions=np.ascontiguousarray(np.column_stack([depths[maps], self.subwindows[:, 1:]])),
+            given=self._given,
+            functions=np.ascontiguousarray(self.functions),
+            stage_starts=np.append(0, np.cumsum(self.stage_sizes)),
+            thresholds=self.thresholds,
+            jitter=self.encoding.jitter,
+            soft=self.soft,
         )
 
     def score(self, windows: Windows, scores: np.ndarray, first_stage: int = 0) -> int:
         """Write the windows' scores, and return the number of learners evaluated."""
-        buffers = (
-            scratch("batch descriptors", (ROWS + 1, kernels.BATCH + 16)),
-            scratch("batch", (4, kernels.BATCH), np.int32),
-            scratch("sums", (2, windows.size)),
-        )
-        _, table, positions, size = windows
-        return kernels.run_cascade(
-            table, positions, size, self._packed, first_stage, scores, buffers
-        )
+        return run_cascade(self._packed, self.encoding.rows, windows, scores, first_stage)

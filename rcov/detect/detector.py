@@ -1,19 +1,30 @@
-"""The detector that users load."""
+"""The detector that users load: scan, then each further step, then group."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from rcov.descriptors.images import to_grey
+from rcov.descriptors.images import to_planes
 from rcov.detect import modelfile
-from rcov.detect.grouping import NOTHING, Detections, greedy, mean_shift, vote
+from rcov.detect.grouping import NOTHING, Detections, grouped
 from rcov.detect.scan import Classifier, Grid, scan, score_patches
-from rcov.detect.search import Box, Search, accepted_windows, check_stride
+from rcov.detect.search import Box, Candidates, accepted_windows
+from rcov.detect.settings import Search
 from rcov.errors import InputError
+from rcov.files import write_bytes
 
 SHIPPED = Path(__file__).parent / "models"
+
+
+class Step(Protocol):
+    """What comes between the scan and the grouping, such as rescoring or refining boxes.
+
+    It is a dataclass among `modelfile.KINDS`, and has its own arrays in the model file.
+    """
+
+    def __call__(self, candidates: Candidates, image: np.ndarray) -> Candidates: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,45 +38,73 @@ class Detector:
     object_box: Box  # where the object lies in the window
     search: Search = field(default_factory=Search)
     description: str = ""
+    border: int = 0  # how far past an image's edge its negatives reached; no search goes further
+    steps: tuple[Step, ...] = ()
 
     @classmethod
     def load(cls, model: str | Path = "fast") -> "Detector":
         """Open "paper", "fast", "accurate", or the path of a model file."""
         names = sorted(path.stem for path in SHIPPED.glob("*.npz"))
-        if model in names:
-            return cls(*modelfile.read(SHIPPED / f"{model}.npz"))
-        if not Path(model).is_file():
+        if not (path := SHIPPED / f"{model}.npz" if model in names else Path(model)).is_file():
             raise InputError(
                 f"{model}: no such model file; the built-in models are {', '.join(names)}"
             )
-        return cls(*modelfile.read(Path(model)))
+        with modelfile.opened(path) as archive:
+            header, classifier = archive.header, archive.classifier()
+            left, top, right, bottom = map(float, header["object_box"])
+            if not (0 <= left < right <= 512 and 0 <= top < bottom <= 512):
+                raise ValueError("its object box is outside the window")
+            return cls(
+                classifier,
+                (left, top, right, bottom),
+                Search(**header["search"]),
+                str(header["description"]),
+                Search(padding=header["border"]).padding or 0,
+                tuple(archive.get(a, b, f"step{k}.") for k, (a, b) in enumerate(header["steps"])),
+            )
+
+    def to_bytes(self) -> bytes:
+        names = ("object_box", "search", "description", "border")
+        archive = modelfile.Archive.of(self.classifier, **{n: getattr(self, n) for n in names})
+        archive.header["steps"] = [archive.put(s, f"step{k}.") for k, s in enumerate(self.steps)]
+        return archive.to_bytes()
 
     def save(self, path: str | Path) -> None:
-        modelfile.write(Path(path), self.classifier, self.object_box, self.search, self.description)
+        write_bytes(Path(path), self.to_bytes())
 
     @property
     def window(self) -> tuple[int, int]:
         """The height and width of the window."""
-        return self.classifier.layout.height, self.classifier.layout.width
+        return self.classifier.layout.window
+
+    @property
+    def object_size(self) -> tuple[float, float]:
+        """The width and height of the object in the window."""
+        left, top, right, bottom = self.object_box
+        return right - left, bottom - top
+
+    def _planes(self, image: Any) -> np.ndarray:
+        return to_planes(image, self.classifier.layout.colour)
 
     def score_windows(self, crops: Any) -> np.ndarray:
         """The score of each crop's centred window. `crops` is (n, h, w), or a list of images."""
         if isinstance(crops, np.ndarray) and crops.ndim < 3:
             raise InputError(f"crops must have shape (n, h, w), not {crops.shape}")
-        patches = [self.classifier.layout.centred_patch(to_grey(crop)) for crop in crops]
+        patches = [self.classifier.layout.centred_patch(self._planes(crop)) for crop in crops]
         return score_patches(self.classifier, np.array(patches))
 
     def score_map(self, image: Any, stride: int = 8) -> np.ndarray:
         """Entry [i, j] scores the window whose top left corner is (i * stride, j * stride)."""
-        check_stride(stride)
-        grey = to_grey(image)
-        return scan(
-            self.classifier, grey, Grid.over(grey.shape, self.classifier.layout, stride)
-        ).scores
+        planes = self._planes(image)
+        grid = Grid.over(planes.shape, self.window, Search(stride=stride).stride)
+        return scan(self.classifier, planes, grid).scores
 
     def searching(self, **options: Any) -> Search:
         """The model's own search, with every option that is not None."""
-        return replace(self.search, **{k: v for k, v in options.items() if v is not None})
+        given = {name: value for name, value in options.items() if value is not None}
+        search = replace(self.search, **given) if given else self.search
+        is_within = search.padding is not None and search.padding <= self.border
+        return search if is_within else replace(search, padding=self.border)
 
     def detect(
         self,
@@ -78,9 +117,8 @@ class Detector:
     ) -> Detections:
         """Boxes (x1, y1, x2, y2), tight on each object, and their scores, best first.
 
-        None means the model's own default. `threshold=-inf` keeps all that the cascade passes.
-        The options are the other fields of `Search`: max_height, padding, strategy, grouping
-        and overlap.
+        The options are the fields of `Search`. None means the model's own default.
+        `threshold=-inf` keeps all that the cascade passes.
         """
         search = self.searching(
             stride=stride,
@@ -89,30 +127,24 @@ class Detector:
             threshold=threshold,
             **options,
         )
-        grey = to_grey(image)
+        planes = self._planes(image)
         # An image smaller than the window is passed over, unless the caller asks for small objects.
-        smallest = np.multiply(self.window, min((min_height or np.inf) / self.object_size[1], 1))
-        if np.less(grey.shape, smallest).any():
+        zoom = min((search.min_height or np.inf) / self.object_size[1], 1)
+        if np.less(planes.shape[1:], np.multiply(self.window, zoom)).any():
             return NOTHING
-        found = accepted_windows(self.classifier, self.object_box, grey, search)
-        if search.grouping == "mean-shift":
-            across, down = 0.1 * np.divide(self.window[::-1], self.object_size)
-            found = mean_shift(found, search.overlap, (across, down))
-        elif search.grouping == "none":
-            found = found.best_first()
-        else:
-            found = (greedy if search.grouping == "greedy" else vote)(found, search.overlap)
-        boxes = found.boxes.clip(0, grey.shape[::-1] * 2)
-        textured = [_has_contrast(grey[y1:y2, x1:x2]) for x1, y1, x2, y2 in boxes.astype(int)]
+        # A further step sees all that the cascade passes, and the threshold is for its scores.
+        least = 0 if self.steps else max(search.threshold, 0)
+        candidates = accepted_windows(self.classifier, self.object_box, planes, search, least)
+        for step in self.steps:
+            candidates = step(candidates, planes)
+        found = Detections(candidates.boxes, candidates.scores)
+        across, down = 0.1 * np.divide(self.window[::-1], self.object_size)  # Fig. 9's bandwidth
+        found = grouped(found.take(found.scores > search.threshold), search, (across, down))
+        boxes = found.boxes.clip(0, planes.shape[:0:-1] * 2)
+        textured = [_has_contrast(planes[:, y1:y2, x1:x2]) for x1, y1, x2, y2 in boxes.astype(int)]
         return Detections(boxes, found.scores).take(np.array(textured, bool))
 
-    @property
-    def object_size(self) -> tuple[float, float]:
-        """The width and height of the object in the window."""
-        left, top, right, bottom = self.object_box
-        return right - left, bottom - top
 
-
-def _has_contrast(pixels: np.ndarray) -> bool:
+def _has_contrast(planes: np.ndarray) -> bool:
     """A flat area has no covariance to speak of, so whatever a model says of it is chance."""
-    return pixels.size > 0 and bool((pixels != pixels[0, 0]).any())
+    return planes.size > 0 and bool((planes != planes[:, :1, :1]).any())

@@ -1,10 +1,12 @@
 """From accepted windows to one box an object."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from rcov.detect.settings import Search
 from rcov.kernels.grouping import climb, suppress
 
 
@@ -49,8 +51,6 @@ def vote(found: Detections, overlap: float) -> Detections:
 
     A box votes if its IoU with the kept one is over 0.5, with the square of its score.
     """
-    if not len(found.scores):
-        return found
     boxes, scores = found.best_first()
     owners = suppress(boxes, overlap)
     shared, areas = shared_areas(boxes, boxes[owners]), box_areas(boxes)
@@ -68,8 +68,6 @@ def mean_shift(found: Detections, overlap: float, bandwidth: tuple[float, float]
     """
     from scipy.spatial import KDTree
 
-    if not len(found.scores):
-        return found
     boxes, scores = found.best_first()
     centres, sizes = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
     points = np.column_stack([centres, np.log(sizes[:, 1])])
@@ -84,3 +82,13 @@ def mean_shift(found: Detections, overlap: float, bandwidth: tuple[float, float]
     halves = np.column_stack([np.bincount(members, s) / np.bincount(members) / 2 for s in sizes.T])
     merged = np.hstack([modes[leaders] - halves, modes[leaders] + halves])
     return greedy(Detections(merged, scores[leaders]), overlap)
+
+
+def grouped(found: Detections, search: Search, bandwidth: tuple[float, float]) -> Detections:
+    ways: dict[str, Callable[[Detections, float], Detections]] = {
+        "greedy": greedy,
+        "vote": vote,
+        "mean-shift": partial(mean_shift, bandwidth=bandwidth),
+        "none": lambda found, overlap: found.best_first(),
+    }
+    return ways[search.grouping](found, search.overlap) if len(found.scores) else found

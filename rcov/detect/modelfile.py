@@ -1,75 +1,84 @@
-"""Model files: a NumPy .npz archive of arrays and one JSON header, with no pickle."""
+"""Model files: a NumPy .npz archive of arrays and one JSON header, with no pickle and no code."""
 
+import io
 import json
-import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
-from zipfile import BadZipFile, ZipFile
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rcov.descriptors.tables import Layout
+from rcov.descriptors.encoding import Encoding
+from rcov.detect import version1
 from rcov.detect.cascade import Cascade
 from rcov.detect.kernel_machine import KernelMachine
-from rcov.detect.search import Box, Search
 from rcov.errors import InputError
-from rcov.files import replacing
+from rcov.files import read_arrays, reading
 
-VERSION = 1
-MAX_BYTES = 2**32
+VERSION = 2
+MAX_HEADER = 2**22  # bytes
+# What a file can hold: dataclasses of arrays and plain values, with a `check` method.
 KINDS: dict[str, Any] = {"cascade": Cascade, "kernel-machine": KernelMachine}
-DAMAGE = (BadZipFile, EOFError, KeyError, TypeError, ValueError, IndexError, zlib.error)
 
 
-def write_archive(path: Path, classifier: Any, notes: dict[str, Any], **extra: Any) -> None:
-    """Store a classifier, with notes that JSON can hold and any further arrays."""
-    values = {each.name: getattr(classifier, each.name) for each in fields(classifier)}
-    arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
-    scalars = {name: value for name, value in values.items() if name not in arrays}
-    kind = next(name for name, each in KINDS.items() if isinstance(classifier, each))
-    header = {"version": VERSION, "kind": kind, "classifier": scalars, **notes}
-    with replacing(path) as stream:
-        text = np.frombuffer(json.dumps(header, default=asdict).encode(), np.uint8)
-        np.savez_compressed(stream, allow_pickle=False, header=text, **arrays, **extra)
+class Archive(NamedTuple):
+    """The header, and the arrays of the classifier, of each step, and of whatever else."""
+
+    header: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, classifier: Any, **notes: Any) -> "Archive":
+        archive = cls({"version": VERSION}, {})
+        kind, values = archive.put(classifier)
+        archive.header.update(kind=kind, classifier=values, **notes)
+        return archive
+
+    def put(self, part: Any, prefix: str = "") -> tuple[str, dict[str, Any]]:
+        """Keep a part's arrays, and return its kind and its other values."""
+        values = {each.name: getattr(part, each.name) for each in fields(part)}
+        names = [name for name, value in values.items() if isinstance(value, np.ndarray)]
+        self.arrays.update({prefix + name: values.pop(name) for name in names})
+        return next(name for name, each in KINDS.items() if isinstance(part, each)), values
+
+    def get(self, kind: str, values: dict[str, Any], prefix: str = "") -> Any:
+        names = (each.name for each in fields(KINDS[kind]) if each.name not in values)
+        given: dict[str, Any] = values | {name: self.arrays[prefix + name] for name in names}
+        if "encoding" in given:
+            given["encoding"] = Encoding.parse(given["encoding"])
+        part = KINDS[kind](**given)
+        part.check()
+        return part
+
+    def classifier(self) -> Any:
+        return self.get(self.header["kind"], self.header["classifier"])
+
+    def to_bytes(self) -> bytes:
+        text = np.frombuffer(json.dumps(self.header, default=_plain).encode(), np.uint8)
+        np.savez_compressed(stream := io.BytesIO(), allow_pickle=False, header=text, **self.arrays)
+        return stream.getvalue()
 
 
-def read_archive(path: Path) -> tuple[Any, dict[str, Any], dict[str, np.ndarray]]:
-    """The classifier, the header and the further arrays."""
-    try:
-        with ZipFile(path) as zipped, np.load(path) as archive:
-            header = json.loads(archive["header"].tobytes())
-            if header["version"] <= VERSION:
-                if sum(entry.file_size for entry in zipped.infolist()) > MAX_BYTES:
-                    raise ValueError("it unpacks to over 4 GB")
-                arrays, kind, values = dict(archive), KINDS[header["kind"]], header["classifier"]
-                layout = values["layout"] | {"features": tuple(values["layout"]["features"])}
-                values |= {f.name: arrays.pop(f.name) for f in fields(kind) if f.name in arrays}
-                classifier = kind(**values | {"layout": Layout(**layout)})
-                classifier.check()
-                return classifier, header, arrays
-    except DAMAGE as error:
-        raise InputError(f"{path}: damaged, cut short, or not an rcov model ({error})") from error
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else asdict(value)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Archive]:
+    """Of any version up to this one. Whatever is amiss, in the block too, becomes one line."""
+    with reading(path, "an rcov model"):
+        arrays = read_arrays(path)
+        if arrays["header"].nbytes > MAX_HEADER:
+            raise ValueError("its header is too large")
+        header = json.loads(arrays.pop("header").tobytes())
+        if header["version"] <= VERSION:
+            if header["version"] == 1:
+                version1.migrate(header, arrays)
+            yield Archive(header, arrays)
+            return
     raise InputError(
         f"{path}: format version {header['version']} is newer than "
         f"this rcov's {VERSION}: upgrade rcov"
     )
-
-
-def write(path: Path, classifier: Any, object_box: Box, search: Search, description: str) -> None:
-    notes = {"object_box": object_box, "search": search, "description": description}
-    write_archive(path, classifier, notes)
-
-
-def read(path: Path) -> tuple[Any, Box, Search, str]:
-    classifier, header, _ = read_archive(path)
-    try:
-        left, top, right, bottom = header["object_box"]
-        return (
-            classifier,
-            (left, top, right, bottom),
-            Search(**header["search"]),
-            header["description"],
-        )
-    except DAMAGE as error:
-        raise InputError(f"{path}: not a finished rcov model ({error})") from error

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from rcov.descriptors.tables import Layout, Windows
-from rcov.kernels.cascade import list_windows
-from rcov.kernels.threads import scratch, spans, thread_map
-from rcov.kernels.tracing import LANES
+from rcov.descriptors.tables import Layout
+from rcov.detect.pyramid import Shape
+from rcov.kernels.tables import Windows
+from rcov.kernels.threads import spans, thread_map
 
 BLOCK = 640  # pixels, each way, over which the windows of one block start
 
@@ -28,11 +28,11 @@ class Grid(NamedTuple):
     xs: range
 
     @classmethod
-    def over(cls, shape: tuple[int, ...], layout: Layout, stride: int, border: int = 0) -> "Grid":
+    def over(cls, shape: tuple[int, ...], window: Shape, stride: int, border: int = 0) -> "Grid":
         """The windows that reach at most `border` pixels outside an image."""
         return cls(
-            range(-border, shape[0] + border - layout.height + 1, stride),
-            range(-border, shape[1] + border - layout.width + 1, stride),
+            range(-border, shape[-2] + border - window[0] + 1, stride),
+            range(-border, shape[-1] + border - window[1] + 1, stride),
         )
 
     @property
@@ -76,13 +76,10 @@ def scan(
             if not wanted[block].any():
                 return 0
             block = _trim(block[0], wanted[block].any(1)), _trim(block[1], wanted[block].any(0))
-        ys, xs, chosen = grid.ys[block[0]], grid.xs[block[1]], np.ascontiguousarray(mask[block])
-        size = (ys[-1] - ys[0] + layout.height, xs[-1] - xs[0] + layout.width)
-        table = layout.tabulate_area(image, ys[0], xs[0], size)
-        positions = scratch("positions", (4, chosen.size + LANES), np.int32)
-        count = list_windows(chosen, ys.step // layout.cell, table, positions)
+        chosen = mask[block]
+        windows = layout.tables.of_grid(image, grid.ys[block[0]], grid.xs[block[1]], chosen)
         found = np.full(chosen.size, -np.inf, np.float32)
-        evaluated = classifier.score(Windows(layout, table, positions, count), found, first_stage)
+        evaluated = classifier.score(windows, found, first_stage)
         scores[block] = found.reshape(chosen.shape)
         return evaluated
 
@@ -91,13 +88,10 @@ def scan(
 
 
 def score_patches(classifier: Classifier, patches: np.ndarray) -> np.ndarray:
-    layout = classifier.layout
-    scores = np.empty(len(patches), np.float32)
-    batch = max(LANES, 2**23 // layout.table_bytes() // LANES * LANES)
+    tables, scores = classifier.layout.tables, np.empty(len(patches), np.float32)
 
     def score(span: slice) -> None:
-        memory = scratch("table", (batch * layout.table_bytes(),), np.uint8)
-        classifier.score(layout.tabulate(patches[span], memory), scores[span])
+        classifier.score(tables.of_patches(patches[span]), scores[span])
 
-    thread_map(score, spans(len(patches), batch))
+    thread_map(score, tables.batches(len(patches)))
     return scores

@@ -1,74 +1,43 @@
 """Searching a photo at all scales, by either strategy of section 6."""
 
 import math
-from dataclasses import dataclass
 from itertools import takewhile
-from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 
 from rcov.descriptors.images import MAX_PIXELS
 from rcov.detect.cascade import Cascade
-from rcov.detect.grouping import NOTHING, Detections
-from rcov.detect.pyramid import resize, scales, shrunk
+from rcov.detect.pyramid import scales, shrunk
 from rcov.detect.scan import Classifier, Grid, scan
+from rcov.detect.settings import Search
 from rcov.errors import InputError
+from rcov.kernels.resample import resize
 from rcov.kernels.threads import thread_map
 
 Box = tuple[float, float, float, float]
 
 
-def check_stride(stride: int) -> None:
-    if not isinstance(stride, Integral) or not 1 <= stride <= 512:
-        raise InputError(f"stride must be a whole number of pixels from 1 to 512, not {stride}")
+class Candidates(NamedTuple):
+    """Windows that may hold an object. Boxes are x1, y1, x2, y2 in the image's pixels."""
+
+    windows: np.ndarray
+    scales: np.ndarray  # of each window, over the model's own
+    boxes: np.ndarray  # of the object
+    scores: np.ndarray
 
 
-@dataclass(frozen=True)
-class Search:
-    """How a photo is searched. A model file holds the model's own defaults."""
-
-    stride: int = 4
-    scale_step: float = 1.1
-    min_height: float | None = None  # of the object; None is its height in the window
-    max_height: float | None = None
-    threshold: float = 0.0
-    padding: int = 16  # how far a window may reach outside the image, in the window's pixels
-    strategy: str = "image"  # what is scaled: the "image" or the "window"
-    grouping: str = "greedy"  # or "vote", "mean-shift" or "none"
-    overlap: float = 0.65
-
-    def __post_init__(self) -> None:
-        check_stride(self.stride)
-        lowest = self.min_height or 0
-        for name, valid, rule in (
-            ("scale_step", 1.01 <= self.scale_step < math.inf, "1.01 or more"),
-            ("min_height", self.min_height is None or 0 < lowest < math.inf, "positive"),
-            (
-                "max_height",
-                self.max_height is None or self.max_height >= lowest,
-                "min_height or more",
-            ),
-            ("threshold", not math.isnan(self.threshold), "a number"),
-            ("padding", self.padding in range(257), "a whole number from 0 to 256"),
-            ("strategy", self.strategy in ("image", "window"), "image or window"),
-            (
-                "grouping",
-                self.grouping in ("greedy", "vote", "mean-shift", "none"),
-                "greedy, vote, mean-shift or none",
-            ),
-            ("overlap", 0 <= self.overlap <= 1, "from 0 to 1"),
-        ):
-            if not valid:
-                raise InputError(f"{name} must be {rule}, not {getattr(self, name)!r}")
+_NONE = Candidates(np.empty((0, 4)), np.empty(0), np.empty((0, 4)), np.empty(0, np.float32))
 
 
 def accepted_windows(
-    classifier: Classifier, object_box: Box, image: np.ndarray, search: Search
-) -> Detections:
-    """The object's box in each window that scores above the threshold, in the image's pixels."""
+    classifier: Classifier, object_box: Box, image: np.ndarray, search: Search, least: float
+) -> Candidates:
+    """The windows of an image's planes that score above `least`."""
+    pixels, padding = image[0].size, search.padding or 0
     layout, height = classifier.layout, object_box[3] - object_box[1]
     first = (search.min_height or height) / height
-    if image.size / first**2 > 2 * MAX_PIXELS:
+    if pixels / first**2 > 2 * MAX_PIXELS:
         raise InputError(
             f"min_height {search.min_height} would enlarge the image past "
             f"{2 * MAX_PIXELS // 10**6} megapixels: raise it, or crop the image"
@@ -79,7 +48,7 @@ def accepted_windows(
             f"max_height is under the least height, {first * height:g}: lower min_height"
         )
 
-    def search_scale(scale: float) -> Detections:
+    def search_scale(scale: float) -> Candidates:
         model, zoom = classifier, 1.0
         if search.strategy == "window":
             if not isinstance(classifier, Cascade):
@@ -88,17 +57,22 @@ def accepted_windows(
             model = classifier.scaled(zoom)
         level = resize(image, shrunk(image.shape, scale / zoom))
         stride = search.stride * round(zoom)
-        grid = Grid.over(level.shape, model.layout, stride, round(search.padding * zoom))
+        grid = Grid.over(level.shape, model.layout.window, stride, round(padding * zoom))
         scores = scan(model, level, grid).scores
-        rows, columns = np.nonzero(scores > max(search.threshold, 0))
+        rows, columns = np.nonzero(scores > least)
         if not len(rows):
-            return NOTHING
+            return _NONE
         corners = np.column_stack([columns, rows, columns, rows]) * stride + grid.ys.start
-        ratios = [image.shape[1] / level.shape[1], image.shape[0] / level.shape[0]] * 2
-        return Detections((corners + np.multiply(object_box, zoom)) * ratios, scores[rows, columns])
+        ratios = [image.shape[2] / level.shape[2], image.shape[1] / level.shape[1]] * 2
+        return Candidates(
+            windows=(corners + np.array([0, 0, model.layout.width, model.layout.height])) * ratios,
+            scales=np.full(len(rows), scale),
+            boxes=(corners + np.multiply(object_box, zoom)) * ratios,
+            scores=scores[rows, columns],
+        )
 
-    fitting = scales(image.shape, layout, search.scale_step, first, search.padding)
+    fitting = scales(image.shape, layout.window, search.scale_step, first, padding)
     levels = list(takewhile(lambda scale: scale <= last, fitting))
-    large = sum(image.size / scale**2 > 4e6 for scale in levels)  # these are shared out by block
+    large = sum(pixels / scale**2 > 4e6 for scale in levels)  # these are shared out by block
     parts = [*map(search_scale, levels[:large]), *thread_map(search_scale, levels[large:])]
-    return Detections.joined(parts)
+    return Candidates(*map(np.concatenate, zip(_NONE, *parts)))

@@ -1,84 +1,75 @@
-"""What a recipe can set about training. The defaults are the paper's, where it gives one."""
+"""The options of a search. `detect`, recipes, the command line and the manual all read this."""
 
-from typing import Annotated, Literal
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from numbers import Integral
+from typing import Any, ClassVar, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field
-
-Count = Annotated[int, Field(ge=1, le=1_000_000)]
-Fraction = Annotated[float, Field(gt=0, lt=1)]
-Positive = Annotated[float, Field(gt=0)]
-ScaleStep = Annotated[float, Field(ge=1.01)]
-
-
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+from rcov.errors import InputError
 
 
-class Descriptor(Settings):
-    cell: Literal[1, 2, 4, 8] = 2
-    features: tuple[Literal["paper", "oriented", "texture", "signed", "ridge"], ...] = Field(
-        ("paper",), min_length=1
+def _option(default: Any, meaning: str, rule: str = "", valid: Callable[..., Any] = bool) -> Any:
+    return field(default=default, metadata={"meaning": meaning, "rule": rule, "valid": valid})
+
+
+def _whole(low: int, high: int) -> tuple[str, Callable[[Any], bool]]:
+    rule = f"a whole number from {low} to {high}"
+    return rule, lambda value: isinstance(value, Integral) and low <= int(value) <= high
+
+
+@dataclass(frozen=True)
+class Search:
+    """How a photo is searched. A model file holds the model's own defaults."""
+
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
+    stride: int = _option(4, "Pixels between windows", *_whole(1, 512))
+    scale_step: float = _option(
+        1.1, "The ratio between scales", "1.01 or more", lambda step: 1.01 <= step < math.inf
     )
-    means: bool = False
-    jitter: float = Field(2e-3, ge=2e-5)
+    min_height: float | None = _option(
+        None,
+        "Of the object, in pixels. Under its height in the window, the image is enlarged",
+        "positive",
+        lambda height: 0 < height < math.inf,
+    )
+    max_height: float | None = _option(
+        None, "Of the object, in pixels", "positive", lambda height: height > 0
+    )
+    threshold: float = _option(
+        0.0,
+        "The least score. 0 or -inf keeps all that the cascade passes",
+        "a number",
+        lambda score: not math.isnan(score),
+    )
+    padding: int | None = _option(
+        None,
+        "How far windows reach past the border, where edge pixels repeat. "
+        "It stops where the model's negatives did",
+        *_whole(0, 256),
+    )
+    strategy: Literal["image", "window"] = _option(
+        "image", "Scale the image; or scale the window up to 2x, and halve the image each octave"
+    )
+    grouping: Literal["greedy", "vote", "mean-shift", "none"] = _option(
+        "greedy",
+        "Greedy suppression; that with a vote among similar boxes; Fig. 9's modes; or none",
+    )
+    overlap: float = _option(
+        0.65,
+        "A box that shares more than this part of the smaller area with a better one is dropped",
+        "from 0 to 1",
+        lambda share: 0 <= share <= 1,
+    )
 
-
-class Boosting(Settings):
-    loss: Literal["logit", "gentle", "ada"] = "logit"
-    weak_learner: Literal["linear", "stump", "lda", "svm"] = "linear"
-    subwindows: Count = 200
-    ridge: float = Field(0.1, ge=1e-5)
-    shrinkage: float = Field(1.0, gt=0, le=1)
-    weight_floor: float = Field(0.05, ge=1e-12, le=0.25)
-    balanced: bool = True
-
-
-class Mining(Settings):
-    negatives: Count = 10_000
-    stride: Count = 4
-    scale_step: ScaleStep = 1.1
-    mirror: bool = True
-    border: int = Field(0, ge=0, le=64)
-    max_overlap: float = Field(0.25, ge=0, lt=1)
-
-
-class Levels(Settings):
-    count: Count = 30
-    detection_rate: float = Field(0.998, gt=0, le=1)
-    rejection_rate: Fraction = 0.35
-    margin: float = Field(0.2, ge=0, lt=1)
-    max_learners: Count = 100
-
-
-class Soft(Settings):
-    learners: tuple[Count, ...] = Field((32, 128, 256), min_length=1)
-    kept_negatives: Count = 15_000
-    floor: float = -2.0
-    hard: float = -0.5
-    decoys: float = Field(0.0, ge=0, le=10)
-    lost_positives: float = Field(0.01, ge=0, lt=1)
-
-
-class Augmentation(Settings):
-    copies: int = Field(0, ge=0, le=100)
-    shift: float = Field(2.0, ge=0)
-    zoom: float = Field(1.05, ge=1, le=2)
-
-
-class KernelTraining(Settings):
-    samples: int = Field(4000, ge=32)
-    mining_passes: int = Field(2, ge=0, le=20)
-    stride: Count = 16
-    widths: tuple[Positive, ...] = Field((0.25, 0.5, 1.0), min_length=1)
-    C: Positive = 10.0
-    lam: float = Field(10.0, ge=0)
-    jitter: float = Field(2e-3, ge=2e-5)
-
-
-class Training(Settings):
-    descriptor: Descriptor = Descriptor()
-    boosting: Boosting = Boosting()
-    mining: Mining = Mining()
-    levels: Levels = Levels()
-    augmentation: Augmentation = Augmentation()
-    soft: Soft | None = None
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value, rule = getattr(self, option.name), option.metadata["rule"]
+            if value is None and option.default is None:
+                continue
+            if not (option.metadata["valid"](value) if rule else value in get_args(option.type)):
+                rule = rule or f"one of {', '.join(get_args(option.type))}"
+                raise InputError(f"{option.name} must be {rule}, not {value!r}")
+        if (self.max_height or math.inf) < (self.min_height or 0):
+            raise InputError(f"max_height must be min_height or more, not {self.max_height!r}")

@@ -1,16 +1,18 @@
 """Per-window evaluation: miss rate against false positives per window (FPPW)."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from rcov.detect.mining import Background
-from rcov.detect.pyramid import resize, scales, shrunk
+from rcov.detect.pyramid import scales, shrunk
 from rcov.detect.scan import Classifier, Grid, Scan, scan, score_patches
-from rcov.files import replacing
+from rcov.files import read_arrays, reading
+from rcov.kernels.resample import resize
 from rcov.kernels.threads import serial_blas, thread_map
+from rcov.training.job import Background
 
 FPPW_GRID = 10 ** (np.arange(-60, 1) / 10)  # shared by all runs, so that their curves overlay
 KEPT_FALSE_POSITIVES = 25_000
@@ -46,14 +48,16 @@ class Evidence:
             np.array(sum(each.evaluated for each in scans) / max(len(scores), 1)),
         )
 
-    def save(self, path: Path) -> None:
-        with replacing(path) as stream:
-            np.savez_compressed(stream, **vars(self))
+    def to_bytes(self) -> bytes:
+        np.savez_compressed(stream := io.BytesIO(), **vars(self))
+        return stream.getvalue()
 
     @classmethod
     def load(cls, path: Path) -> "Evidence":
-        with np.load(path) as arrays:
-            return cls(**arrays)
+        with reading(path, "the scores of a trial"):
+            evidence = cls(**read_arrays(path))
+            evidence.miss_rates([1.0]), evidence.level_points()  # its arrays must fit together
+            return evidence
 
     def level_points(self) -> tuple[np.ndarray, np.ndarray]:
         """The FPPW and the miss rate of the first 1, 2, ... levels."""
@@ -98,9 +102,9 @@ def evaluate_windows(
 
     def scan_photo(background: Background) -> Scan:
         image, parts = background.read(), [Scan(np.empty(0, np.float32), 0)]
-        for scale in scales(image.shape, layout, scale_step):
+        for scale in scales(image.shape, layout.window, scale_step):
             level = resize(image, shrunk(image.shape, scale))
-            parts.append(scan(classifier, level, Grid.over(level.shape, layout, stride)))
+            parts.append(scan(classifier, level, Grid.over(level.shape, layout.window, stride)))
         scores = np.concatenate([part.scores.ravel() for part in parts])
         return Scan(scores, sum(part.evaluated for part in parts))
 

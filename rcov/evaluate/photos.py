@@ -10,6 +10,7 @@ from rcov.detect.grouping import Detections, box_areas, shared_areas
 
 FALSE, ABSORBED = -1, -2  # what a detection matched, if not the object of that index
 MATCH = 0.5
+SLACK = 1.25  # a detection this much under the least height may still find an object of it
 
 
 class Curve(NamedTuple):
@@ -54,6 +55,11 @@ def with_aspect(boxes: np.ndarray, aspect: float | None) -> np.ndarray:
 def ignoring_under(photo: Photo, height: float) -> Photo:
     small = photo.boxes[:, 3] - photo.boxes[:, 1] < height
     return Photo(photo.path, photo.boxes[~small], np.vstack([photo.ignored, photo.boxes[small]]))
+
+
+def tall_enough(found: Detections, height: float) -> Detections:
+    """Where objects under `height` are ignored, so are detections well under it."""
+    return found.take(found.boxes[:, 3] - found.boxes[:, 1] >= height / SLACK)
 
 
 def match(found: Detections, photo: Photo, aspect: float | None = None) -> np.ndarray:

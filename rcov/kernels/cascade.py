@@ -4,28 +4,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rcov.kernels.cholesky import cholesky_vectors
-from rcov.kernels.compiler import brief_kernel, kernel
-from rcov.kernels.regions import LEFT, OFFSET, TOP, Table, describe
+from rcov.kernels.charts import CHART
+from rcov.kernels.compiler import kernel
+from rcov.kernels.regions import DESCRIBE, INDEX, MEASURE, Table
 from rcov.kernels.regression import add_outputs
-from rcov.kernels.tangent import tangent_vectors
+from rcov.kernels.tables import Windows
+from rcov.kernels.threads import scratch
 from rcov.kernels.tracing import LANES
 
 BATCH = 256  # windows that go through a learner together
-FLAT, TANGENT, CHOLESKY = range(3)  # how a descriptor becomes a vector
-INDEX = 3  # the row of `windows` that says where a window's score goes
+_measure, _describe, _chart = MEASURE.call, DESCRIBE.call, CHART.call
 
 
 class Packed(NamedTuple):
     """A cascade as arrays, with a row for each learner or stage."""
 
-    regions: Any
-    whiteners: Any
+    programs: Any  # the addresses of its measure, describe and chart kernels; its vector's length
+    regions: Any  # the depth of its sums, then its box
+    given: Any  # what its chart needs of the base point
     functions: Any
     stage_starts: Any  # the first learner of each stage, then the number of learners
     thresholds: Any
     jitter: float
-    chart: int
     soft: bool  # the sum carries on from stage to stage
 
 
@@ -33,36 +33,34 @@ class Packed(NamedTuple):
 def _add_stage(
     table: Table, windows: np.ndarray, count: int, cascade: Packed, stage: int, work: Any
 ) -> None:
-    """Add the outputs of a stage's learners to work[-1], for a batch of windows."""
-    for lane in range(count, -(-count // LANES) * LANES):  # spare lanes read a real window
+    """Add the outputs of a stage's learners to the last row of the vectors, for a batch."""
+    (norms, vectors), measured = work, -1
+    count, real = -(-count // LANES) * LANES, count
+    for lane in range(real, count):  # spare lanes read a real window
         for row in range(INDEX):
             windows[row, lane] = windows[row, 0]
     for learner in range(cascade.stage_starts[stage], cascade.stage_starts[stage + 1]):
-        describe(table, windows, count, cascade.regions[learner], cascade.jitter, work)
-        if cascade.chart == TANGENT:
-            tangent_vectors(work, count, cascade.whiteners[learner], work)
-        elif cascade.chart == CHOLESKY:
-            cholesky_vectors(work, count)
-        add_outputs(work, count, cascade.functions[learner], work[-1])
+        program, region = cascade.programs[learner], cascade.regions[learner]
+        if region[0] != measured:
+            measured = region[0]
+            _measure(program[0], (table, windows, count, measured, norms))
+        _describe(program[1], (table, windows, count, region, cascade.jitter, norms, vectors))
+        if program[2]:
+            _chart(program[2], (vectors, count, cascade.given[learner], vectors))
+        add_outputs(vectors, count, cascade.functions[learner, : 4 + program[3]], vectors[-1])
 
 
 @kernel
-def run_cascade(
+def _run_cascade(
     table: Table,
     windows: np.ndarray,
     alive: int,
     cascade: Packed,
     first_stage: int,
     scores: np.ndarray,
-    buffers: tuple[np.ndarray, np.ndarray, np.ndarray],
+    buffers: tuple[np.ndarray, ...],
 ) -> int:
-    """Score the first `alive` windows, and return the number of learners evaluated.
-
-    An accepted window scores above 0: its smallest margin, or its last if the cascade is soft.
-    One rejected with k stages to go scores in (-k - 1, -k], higher if it was closer.
-    `windows` is used up. The buffers are (ROWS + 1, BATCH), (4, BATCH) and (2, windows).
-    """
-    work, batch, state = buffers
+    norms, work, batch, state = buffers
     sums, margins = state[0], state[1]
     stages, evaluated = len(cascade.thresholds), 0
     for k in range(alive):
@@ -77,7 +75,7 @@ def run_cascade(
                     batch[row, k] = windows[row, start + k]
             for k in range(count):
                 work[-1, k] = sums[start + k] if cascade.soft else 0.0
-            _add_stage(table, batch, count, cascade, stage, work)
+            _add_stage(table, batch, count, cascade, stage, (norms, work))
             for k in range(count):
                 margin = work[-1, k] - cascade.thresholds[stage]
                 scores[batch[INDEX, k]] = stage + 1 - stages + margin / (1 + abs(margin))
@@ -94,15 +92,21 @@ def run_cascade(
     return evaluated
 
 
-@brief_kernel
-def list_windows(wanted: np.ndarray, step: int, table: Table, windows: np.ndarray) -> int:
-    """List the wanted windows of a grid with `step` cells between them, and count them."""
-    count = 0
-    for row in range(wanted.shape[0]):
-        for column in range(wanted.shape[1]):
-            windows[OFFSET, count] = (row * table.row_stride + column * table.column_stride) * step
-            windows[TOP, count] = row * step * table.cell
-            windows[LEFT, count] = column * step * table.cell
-            windows[INDEX, count] = row * wanted.shape[1] + column
-            count += wanted[row, column]
-    return count
+def run_cascade(
+    cascade: Packed, rows: int, windows: Windows, scores: np.ndarray, first_stage: int
+) -> int:
+    """Score the windows, which uses them up, and return the number of learners evaluated.
+
+    An accepted window scores above 0: its smallest margin, or its last if the cascade is soft.
+    One rejected with k stages to go scores in (-k - 1, -k], higher if it was closer.
+    `rows` is the length of the longest descriptor or vector.
+    """
+    buffers = (
+        scratch("batch norms", (rows, BATCH + LANES)),
+        scratch("batch vectors", (rows + 1, BATCH + LANES)),
+        scratch("batch", (4, BATCH), np.int32),
+        scratch("sums", (2, windows.size)),
+    )
+    return _run_cascade(
+        windows.table, windows.positions, windows.size, cascade, first_stage, scores, buffers
+    )

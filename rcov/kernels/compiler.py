@@ -11,10 +11,14 @@ from typing import Any
 from uuid import uuid4
 
 import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.serialize import dumps
+from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
 
@@ -78,6 +82,45 @@ kernel = _compiler(_nrt=False, nogil=True)
 allocating_kernel = _compiler(_nrt=True, nogil=True)
 # This one keeps the GIL, since winning it back would take longer than its work.
 brief_kernel = _compiler(_nrt=False, nogil=False)
+
+
+def specialised(*key: object) -> Callable[[Callable[..., Any]], Any]:
+    """A `kernel` that closes over a formula. `key` must say all that it closes over."""
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        function.__qualname__ = f"{function.__name__}_{_digest(repr(key).encode()).hex()[:16]}"
+        return kernel(function)
+
+    return decorate
+
+
+class Indirect:
+    """Kernels of one signature, which a kernel compiled once calls as `call(address, arguments)`.
+
+    So a new formula compiles only its own few lines.
+    """
+
+    def __init__(self, *arguments: Any) -> None:
+        self._arguments = arguments
+
+        def lower(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> Any:
+            kind = context.call_conv.get_function_type(types.none, arguments)
+            function = builder.inttoptr(values[0], kind.as_pointer())
+            given = cgutils.unpack_tuple(builder, values[1])
+            context.call_conv.call_function(builder, function, types.none, arguments, given)
+            return context.get_dummy_value()
+
+        def call(context: Any, address: Any, given: Any) -> Any:
+            return types.none(types.int64, types.Tuple(arguments)), lower
+
+        self.call: Any = intrinsic(call)
+
+    def address(self, compiled: Any) -> int:
+        """It holds for this process only."""
+        if self._arguments not in compiled.overloads:
+            compiled.compile(self._arguments)
+        result = compiled.overloads[self._arguments]
+        return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
 
 
 def hold_across_forks(lock: Any) -> None:

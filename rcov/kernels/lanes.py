@@ -115,7 +115,7 @@ load = traced(_like_array)(lambda array, *index: array.load(*index))
 def splat(like: Any, number: Any) -> Value:
     """`number` in every lane, with the element type of an array or of other lanes."""
     value = number if isinstance(number, Value) else like.new(like.element(number))
-    return value.to(like.element).broadcast()
+    return value.to(like.element).broadcast(like.lanes if isinstance(like, Value) else LANES)
 
 
 @traced()

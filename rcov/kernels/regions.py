@@ -3,20 +3,20 @@
 Each window fills one column of the output. A box is (top, left, bottom, right), in cells.
 """
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
 
-from rcov.kernels.compiler import kernel
-from rcov.kernels.integral import FEATURES, HOG, MOMENT_DEPTH, MOMENTS, vector_starts
-from rcov.kernels.lanes import load, splat, sqrt, store, traced
-from rcov.kernels.pixels import HOG_BINS
-from rcov.kernels.tangent import ENTRIES, UPPER
-from rcov.kernels.tracing import FLOAT32, INT32, LANES, Memory, Value, transpose
+from rcov.kernels.charts import COLUMNS
+from rcov.kernels.compiler import Indirect, specialised
+from rcov.kernels.integral import Sums
+from rcov.kernels.lanes import traced
+from rcov.kernels.tracing import FLOAT32, INT32, REGISTER, Memory, Value, transpose
 
-ROWS = ENTRIES + FEATURES  # a covariance's upper triangle, then the means of the features
 VARIANCE_FLOOR = 1 / 12  # of rounding to integers; it keeps eq. 26 finite in a flat window
-OFFSET, TOP, LEFT = range(3)  # the rows of `windows`: index in the table, then pixel position
+OFFSET, TOP, LEFT, INDEX = range(4)  # the rows of `windows`: in the table, in pixels, in the scores
 
 
 class Table(NamedTuple):
@@ -30,17 +30,32 @@ class Table(NamedTuple):
     width: Any
 
 
-def _box_sums(table: Table, windows: Memory, first: Value, box: Any, start: Any) -> list[Value]:
-    """The sums over a box at the 16 depths from `start`, each with one window a lane."""
+_READS = (types.NamedTuple([types.int32[::1], *[types.int64] * 5], Table), types.int32[:, ::1])
+MEASURE = Indirect(*_READS, types.int64, types.int64, COLUMNS)
+DESCRIBE = Indirect(*_READS, types.int64, types.int64[::1], types.float64, COLUMNS, COLUMNS)
+
+
+def _box_sums(
+    table: Table, windows: Memory, first: Value, box: Any, depth: Value, count: int
+) -> list[Value]:
+    """The sums over a box at `count` depths, each with one window a lane."""
     top, left, bottom, right = box
-    a, b, c, d = (
-        row * table.row_stride + column * table.column_stride + start
+    corners = [
+        row * table.row_stride + column * table.column_stride + depth
         for row in (top, bottom)
         for column in (left, right)
-    )
-    origins = [windows[OFFSET, first + lane].to(a.element) for lane in range(LANES)]
-    read = table.sums.load
-    return transpose([read(o + d) - read(o + c) - read(o + b) + read(o + a) for o in origins])
+    ]
+    origins = [windows[OFFSET, first + lane].to(depth.element) for lane in range(REGISTER)]
+
+    def summed(start: Value) -> Value:
+        a, b, c, d = (table.sums.load(start + corner, lanes=REGISTER) for corner in corners)
+        return d - c - b + a
+
+    sums: list[Value] = []
+    while len(sums) < count:  # the last read may overlap, so as to stay inside the table
+        start = min(len(sums), max(count - REGISTER, 0))
+        sums[start:] = transpose([summed(origin + start) for origin in origins])
+    return sums[:count]
 
 
 class _Moments:
@@ -50,11 +65,11 @@ class _Moments:
     in float32 even where a feature is large and constant.
     """
 
-    def __init__(self, sums: dict[Any, Value], height: Value, width: Value) -> None:
+    def __init__(self, sums: dict[Any, Value], features: int, height: Value, width: Value) -> None:
         self.sums, self.sides, count = sums, {"y": height, "x": width}, height * width
         self.share = 1.0 / count.to(FLOAT32)
         self.whole = {
-            k: (sums[k,].to(FLOAT32) * self.share + 0.5).to(INT32) for k in range(FEATURES)
+            k: (sums[k,].to(FLOAT32) * self.share + 0.5).to(INT32) for k in range(features)
         }
         self.rest = {k: sums[k,] - whole * count for k, whole in self.whole.items()}
         self.fraction = {k: rest.to(FLOAT32) * self.share for k, rest in self.rest.items()}
@@ -73,71 +88,103 @@ class _Moments:
         return centred.to(FLOAT32) * self.share - self.fraction[p] * self.fraction[q]
 
 
-@traced()
-def _covariance_tile(
-    table: Table, windows: Memory, first: Value, box: Any, depth: Value, jitter: Value, out: Memory
-) -> None:
-    def moments(box: Any, starts: list[int]) -> _Moments:
-        sums: dict[Any, Value] = {}
-        for start in starts:
-            vectors = _box_sums(table, windows, first, box, depth + start)
-            sums = dict(zip(MOMENTS[start:], vectors)) | sums
-        return _Moments(sums, (box[2] - box[0]) * table.cell, (box[3] - box[1]) * table.cell)
+class Reader(NamedTuple):
+    """The two kernels that describe subwindows, for the first `count` windows.
 
-    names: list[Any] = ["x", "y", *range(FEATURES)]
-    window = moments((first * 0, first * 0, table.height, table.width), [0])
-    scale = [
-        1.0 / (window.covariance(p, p) + VARIANCE_FLOOR * (p not in window.sides)).sqrt()
-        for p in names
-    ]
-    region = moments(box, vector_starts(MOMENT_DEPTH))
-    corner = {
-        "y": windows.load(TOP, first) + box[0] * table.cell,
-        "x": windows.load(LEFT, first) + box[1] * table.cell,
-    }
-    unbiased = (1 - window.share) / (1 - region.share)  # eq. 24 divides by n - 1
-    for row, (i, j) in enumerate(UPPER):
-        entry = region.covariance(names[i], names[j], corner) * (scale[i] * unbiased) * scale[j]
-        out[row, first] = (entry + jitter if i == j else entry).broadcast()
-    for k in range(FEATURES):
-        out[ENTRIES + k, first] = (region.mean(k) - window.mean(k)) * scale[2 + k]
-
-
-@traced()
-def _histogram_tile(
-    table: Table, windows: Memory, first: Value, box: Any, depth: Value, out: Memory, row: Value
-) -> None:
-    for k, votes in enumerate(_box_sums(table, windows, first, box, depth)[:HOG_BINS]):
-        out[row + k, first] = votes.to(FLOAT32)
-
-
-@kernel
-def describe(
-    table: Table,
-    windows: np.ndarray,
-    count: int,
-    region: np.ndarray,
-    jitter: float,
-    out: np.ndarray,
-) -> None:
-    """Describe a subwindow of the first `count` windows. `region` is (kind, depth, *box).
-
-    A covariance is normalised by its window's variances, and has `jitter` added to its diagonal.
-    HOG is the L2-normalised histograms of the box's four quarters.
+    measure(table, windows, count, depth, norms) finds what eq. 26 needs of each whole window.
+    describe(table, windows, count, (depth, *box), jitter, norms, out) then serves any box.
     """
-    kind, depth, top, left, bottom, right = region
-    ys, xs = (top, (top + bottom) // 2, bottom), (left, (left + right) // 2, right)
-    for first in range(0, count, LANES):
-        if kind != HOG:
-            _covariance_tile(table, windows, first, (top, left, bottom, right), depth, jitter, out)
-            continue
-        for quarter in range(4):
-            i, j = quarter // 2, quarter % 2
-            box = (ys[i], xs[j], ys[i + 1], xs[j + 1])
-            _histogram_tile(table, windows, first, box, depth, out, quarter * HOG_BINS)
-        squared = splat(out, 1.0)
-        for row in range(ENTRIES):
-            squared += load(out, row, first) * load(out, row, first)
-        shrink = 1.0 / sqrt(squared)
-        for row in range(ENTRIES):
-            store(load(out, row, first) * shrink, out, row, first)
+
+    measure: Any
+    describe: Any
+    rows: int  # of `out`; `norms` has fewer
+
+
+def _covariance_tiles(kept: Sums) -> tuple[Any, Any, int]:
+    """A descriptor is the upper triangle of the normalised covariance, then the features' means."""
+    count = kept.features
+    names: list[Any] = ["x", "y", *range(count)]
+    upper = [(i, j) for i in range(count + 2) for j in range(i, count + 2)]
+
+    def moments(table: Table, windows: Memory, first: Value, region: Any, used: int) -> _Moments:
+        depth, *box = region
+        sums = dict(zip(kept.products, _box_sums(table, windows, first, box, depth, used)))
+        return _Moments(sums, count, (box[2] - box[0]) * table.cell, (box[3] - box[1]) * table.cell)
+
+    def measure(table: Table, windows: Memory, first: Value, depth: Value, norms: Memory) -> None:
+        whole = (depth, depth.like(0), depth.like(0), table.height, table.width)
+        window = moments(table, windows, first, whole, 2 * count)
+        for k in range(count):
+            norms[k, first] = 1.0 / (window.covariance(k, k) + VARIANCE_FLOOR).sqrt()
+            norms[count + k, first] = window.mean(k)
+
+    def describe(
+        table: Table, windows: Memory, first: Value, region: Any, jitter: Value, *arrays: Memory
+    ) -> None:
+        norms, out = arrays
+        sides = [side * table.cell for side in (table.width, table.height)]
+        scale = [1.0 / ((side * side - 1).to(FLOAT32) * (1 / 12)).sqrt() for side in sides]
+        scale += [norms.load(k, first, lanes=REGISTER) for k in range(count)]
+        box = moments(table, windows, first, region, len(kept.products))
+        corner = {
+            "y": windows.load(TOP, first, lanes=REGISTER) + region[1] * table.cell,
+            "x": windows.load(LEFT, first, lanes=REGISTER) + region[2] * table.cell,
+        }
+        share = 1.0 / (sides[0] * sides[1]).to(FLOAT32)
+        unbiased = (1 - share) / (1 - box.share)  # eq. 24 divides by n - 1
+        for row, (i, j) in enumerate(upper):
+            entry = box.covariance(names[i], names[j], corner) * (scale[i] * unbiased) * scale[j]
+            out[row, first] = (entry + jitter if i == j else entry).broadcast(REGISTER)
+        for k in range(count):
+            offset = box.mean(k) - norms.load(count + k, first, lanes=REGISTER)
+            out[len(upper) + k, first] = offset * scale[2 + k]
+
+    return measure, describe, len(upper) + count
+
+
+def _histogram_tiles(kept: Sums) -> tuple[Any, Any, int]:
+    """A descriptor is the histograms of the box's four quarters, scaled to a length of 1."""
+
+    def describe(
+        table: Table, windows: Memory, first: Value, region: Any, jitter: Value, *arrays: Memory
+    ) -> None:
+        depth, top, left, bottom, right = region
+        ys, xs = (top, (top + bottom) >> 1, bottom), (left, (left + right) >> 1, right)
+        quarters = ((ys[i], xs[j], ys[i + 1], xs[j + 1]) for i in (0, 1) for j in (0, 1))
+        votes = [
+            each.to(FLOAT32)
+            for box in quarters
+            for each in _box_sums(table, windows, first, box, depth, kept.features)
+        ]
+        shrink = 1.0 / sum((each * each for each in votes), votes[0].like(1)).sqrt()
+        for row, each in enumerate(votes):
+            arrays[1][row, first] = each * shrink
+
+    return lambda *_: None, describe, 4 * kept.features
+
+
+@cache
+def reader(kept: Sums) -> Reader:
+    *tiles, rows = (_histogram_tiles if kept.histogram else _covariance_tiles)(kept)
+    measure_tile, describe_tile = map(traced(), tiles)
+
+    @specialised(kept)
+    def measure(table: Table, windows: np.ndarray, count: int, depth: int, norms: Any) -> None:
+        for first in range(0, count, REGISTER):
+            measure_tile(table, windows, first, depth, norms)
+
+    @specialised(kept)
+    def describe(
+        table: Table,
+        windows: np.ndarray,
+        count: int,
+        region: np.ndarray,
+        jitter: float,
+        norms: np.ndarray,
+        out: np.ndarray,
+    ) -> None:
+        place = region[0], region[1], region[2], region[3], region[4]
+        for first in range(0, count, REGISTER):
+            describe_tile(table, windows, first, place, jitter, norms, out)
+
+    return Reader(measure, describe, rows)

@@ -3,13 +3,15 @@
 Samples are the columns of a float32 array of shape (features, n), and n is a multiple of 16.
 """
 
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from rcov.kernels.compiler import allocating_kernel, kernel
-from rcov.kernels.lanes import exp, load, log, maximum, splat, store, total, where
-from rcov.kernels.tracing import LANES
+from rcov.kernels.lanes import exp, load, log, maximum, splat, sqrt, store, total, traced, where
+from rcov.kernels.threads import scratch
+from rcov.kernels.tracing import LANES, REGISTER, Memory, Value, fold
 
 CHUNK = 1024  # samples summed in float32, while they are in cache, before float64 takes over
 
@@ -27,51 +29,61 @@ def weighted_sums(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _add_products(
-    rows: np.ndarray, weighted: np.ndarray, count: int, i: int, j: int, sums: np.ndarray
-) -> None:
-    """Add a 3x4 block of weighted @ rows.T to sums. The twelve sums stay in registers."""
-    a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = c0 = c1 = c2 = c3 = splat(rows, 0.0)
-    for k in range(0, count, LANES):
-        x0, x1 = load(rows, j, k), load(rows, j + 1, k)
-        x2, x3 = load(rows, j + 2, k), load(rows, j + 3, k)
-        a, b, c = load(weighted, i, k), load(weighted, i + 1, k), load(weighted, i + 2, k)
-        a0, a1, a2, a3 = a0 + a * x0, a1 + a * x1, a2 + a * x2, a3 + a * x3
-        b0, b1, b2, b3 = b0 + b * x0, b1 + b * x1, b2 + b * x2, b3 + b * x3
-        c0, c1, c2, c3 = c0 + c * x0, c1 + c * x1, c2 + c * x2, c3 + c * x3
-    for index, block in enumerate((a0, a1, a2, a3, b0, b1, b2, b3, c0, c1, c2, c3)):
-        sums[i + index // 4, j + index % 4] += total(block)
+def _total(values: np.ndarray) -> float:
+    partial = splat(values, 0.0)
+    for first in range(0, len(values), LANES):
+        partial += load(values, first)
+    return total(partial)
+
+
+@traced()
+def _add_products(rows: Memory, vectors: Value, i: Value, j: Value, sums: Memory) -> None:
+    """Add a 3x4 block of rows @ rows.T to sums. The twelve sums stay in registers."""
+    block = list(product(range(3), range(4)))
+
+    def step(partial: list[Value], k: Value) -> list[Value]:
+        left = [rows.load(i + a, k * REGISTER, lanes=REGISTER) for a in range(3)]
+        for b in range(4):
+            right = rows.load(j + b, k * REGISTER, lanes=REGISTER)
+            partial[b::4] = [old + each * right for old, each in zip(partial[b::4], left)]
+        return partial
+
+    zero = rows.load(0, 0, lanes=REGISTER).like(0)
+    for (a, b), partial in zip(block, fold(step, [zero] * len(block), vectors)):
+        sums[i + a, j + b] = sums[i + a, j + b] + partial.total()
 
 
 @allocating_kernel
-def weighted_scatter(
+def _weighted_scatter(
     vectors: np.ndarray, responses: np.ndarray, weights: np.ndarray, work: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The weighted mean and covariance of (x, z), the features followed by the response.
-
-    `work` has shape (2, features + 4, CHUNK + 16).
-    """
-    size, mass = len(vectors) + 1, weights.astype(np.float64).sum()
-    means = np.append(weighted_sums(vectors, weights), (responses * weights).sum()) / mass
+    size, mass = len(vectors) + 1, _total(weights)
+    response = weighted_sums(responses.reshape(1, -1), weights)
+    means = np.append(weighted_sums(vectors, weights), response) / mass
     sums = np.zeros((size + 3, size + 3))
-    centred, weighted = work[0], work[1]
-    work[:, size:] = 0
+    roots = work[-1]
+    work[size:] = 0
     for start in range(0, len(weights), CHUNK):
         count = min(CHUNK, len(weights) - start)
+        for k in range(0, count, LANES):
+            store(sqrt(load(weights, start + k)), roots, k)
         for row in range(size):
             source = vectors[row] if row < size - 1 else responses
             for k in range(0, count, LANES):
-                deviation = load(source, start + k) - means[row]
-                store(deviation, centred, row, k)
-                store(deviation * load(weights, start + k), weighted, row, k)
+                store((load(source, start + k) - means[row]) * load(roots, k), work, row, k)
         for i in range(0, size, 3):
             for j in range(i, size, 4):
-                _add_products(centred, weighted, count, i, j, sums)
+                _add_products(work, count // REGISTER, i, j, sums)
     scatter = np.empty((size, size))
     for i in range(size):
         for j in range(i, size):
             scatter[i, j] = scatter[j, i] = sums[i, j] / mass
     return means, scatter
+
+
+def weighted_scatter(x: np.ndarray, z: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weighted mean and covariance of (x, z), the features followed by the response."""
+    return _weighted_scatter(x, z, w, scratch("scatter", (len(x) + 5, CHUNK + LANES)))
 
 
 @allocating_kernel

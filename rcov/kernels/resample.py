@@ -10,18 +10,20 @@ from rcov.kernels.tracing import FLOAT32, INT32, LANES, Memory, Value, transpose
 
 @brief_kernel
 def crop(image: np.ndarray, top: int, left: int, out: np.ndarray) -> None:
-    height, width = image.shape
-    start = min(max(-left, 0), out.shape[1])
-    stop = max(min(width - left, out.shape[1]), start)
-    for y in range(out.shape[0]):
-        row = image[min(max(top + y, 0), height - 1)]
-        for x in range(start):
-            out[y, x] = row[0]
-        inside, target = row[left + start :], out[y, start:]
-        for x in range(stop - start):
-            target[x] = inside[x]
-        for x in range(stop, out.shape[1]):
-            out[y, x] = row[width - 1]
+    """Both have shape (planes, height, width). `out` may have fewer planes."""
+    _, height, width = image.shape
+    start = min(max(-left, 0), out.shape[2])
+    stop = max(min(width - left, out.shape[2]), start)
+    for plane in range(len(out)):
+        for y in range(out.shape[1]):
+            row, new = image[plane, min(max(top + y, 0), height - 1)], out[plane, y]
+            for x in range(start):
+                new[x] = row[0]
+            inside, target = row[left + start :], new[start:]
+            for x in range(stop - start):
+                target[x] = inside[x]
+            for x in range(stop, len(new)):
+                new[x] = row[width - 1]
 
 
 @allocating_kernel
@@ -55,11 +57,11 @@ def _store_transposed(tile: Memory, out: Memory, y: Value, x: Value) -> None:
 
 
 @allocating_kernel
-def resize(image: np.ndarray, height: int, width: int) -> np.ndarray:
-    """Bilinear resampling with antialiasing. Both images are at least 16 pixels each way."""
+def _resize(image: np.ndarray, out: np.ndarray) -> None:
+    """Both are at least 16 pixels each way."""
+    height, width = out.shape
     rows, row_weights = _taps(image.shape[0], height)
     columns, column_weights = _taps(image.shape[1], width)
-    out = np.empty((height, width), np.uint8)
     tile = np.empty((LANES, LANES), np.float32)
     strip = np.empty((image.shape[1], LANES), np.float32)  # 16 new rows, one a lane
     for block in range(0, height, LANES):
@@ -82,4 +84,18 @@ def resize(image: np.ndarray, height: int, width: int) -> np.ndarray:
                     blend += load(strip, columns[left + k, tap], 0) * column_weights[left + k, tap]
                 store(blend, tile, k, 0)
             _store_transposed(tile, out, top, left)
+
+
+def resize(image: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Each plane, bilinear with antialiasing. Objects and backgrounds all go through this."""
+    if shape == image.shape[1:]:
+        return image
+    out = np.empty((len(image), *shape), np.uint8)
+    for plane, new in zip(image, out):
+        if min(*shape, *plane.shape) >= LANES:
+            _resize(plane, new)
+        else:
+            from PIL import Image  # the same filter, for images narrower than a vector
+
+            new[:] = np.array(Image.fromarray(plane).resize(shape[::-1], Image.Resampling.BILINEAR))
     return out

@@ -13,12 +13,25 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 
 LANES = 16
+# The float32 lanes of one register. A kernel that is short of registers works on these.
+_FEATURES = config.CPU_FEATURES if config.CPU_NAME else get_host_cpu_features()  # type: ignore[attr-defined]
+REGISTER = LANES if "+avx512f" in (_FEATURES or "") else LANES // 2
 FLOAT32, FLOAT64 = ir.FloatType(), ir.DoubleType()
 INT32, INT64 = ir.IntType(32), ir.IntType(64)
 _FLAGS = ("contract", "nsz")  # fused multiply-adds, but NaN and infinity keep their meaning
+_OPERATORS = {
+    "add": "__add__",
+    "subtract": "__sub__",
+    "multiply": "__mul__",
+    "divide": "__truediv__",
+    "absolute": "__abs__",
+    "less": "__lt__",
+    "greater": "__gt__",
+}
 
 
 def _arithmetic(real: str, integer: str, swap: bool = False) -> Callable[[Value, Any], Value]:
@@ -46,11 +59,16 @@ class Value:
     def __init__(self, builder: ir.IRBuilder, value: ir.Value) -> None:
         self.builder, self.ir = builder, value
         self.is_vector = isinstance(value.type, ir.VectorType)
+        self.lanes = value.type.count if self.is_vector else LANES
         self.element = value.type.element if self.is_vector else value.type
         self.is_real = not isinstance(self.element, ir.IntType)
 
     def new(self, value: ir.Value) -> Value:
         return Value(self.builder, value)
+
+    def like(self, number: float) -> Value:
+        """A constant of this value's type."""
+        return _match(self, number)[1]
 
     __add__ = __radd__ = _arithmetic("fadd", "add")
     __mul__ = __rmul__ = _arithmetic("fmul", "mul")
@@ -72,10 +90,10 @@ class Value:
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any) -> Value:
         first, *rest = _match(*operands)
-        return getattr(first, ufunc.__name__)(*rest)
+        return getattr(first, _OPERATORS.get(ufunc.__name__, ufunc.__name__))(*rest)
 
     def _call(self, name: str, *others: Value) -> Value:
-        suffix = f"v{LANES}" * self.is_vector + self.element.intrinsic_name
+        suffix = f"v{self.lanes}" * self.is_vector + self.element.intrinsic_name
         kind = ir.FunctionType(self.ir.type, [self.ir.type] * (1 + len(others)))
         function = cgutils.get_or_insert_function(
             self.builder.module, kind, f"llvm.{name}.{suffix}"
@@ -83,7 +101,7 @@ class Value:
         return self.new(self.builder.call(function, [value.ir for value in (self, *others)]))
 
     def _shaped(self, element: ir.Type) -> ir.Type:
-        return ir.VectorType(element, LANES) if self.is_vector else element
+        return ir.VectorType(element, self.lanes) if self.is_vector else element
 
     def to(self, element: ir.Type, signed: bool = True) -> Value:
         """Convert as C does: reals are truncated towards zero."""
@@ -102,15 +120,15 @@ class Value:
         return self.new(self.builder.bitcast(self.ir, self._shaped(element)))
 
     def shuffle(self, other: Value, order: Sequence[int]) -> Value:
-        mask = ir.Constant(ir.VectorType(INT32, LANES), list(order))
+        mask = ir.Constant(ir.VectorType(INT32, len(order)), list(order))
         return self.new(self.builder.shuffle_vector(self.ir, other.ir, mask))
 
-    def broadcast(self) -> Value:
+    def broadcast(self, lanes: int = LANES) -> Value:
         if self.is_vector:
             return self
-        empty = ir.Constant(ir.VectorType(self.element, LANES), ir.Undefined)
+        empty = ir.Constant(ir.VectorType(self.element, lanes), ir.Undefined)
         first = self.new(self.builder.insert_element(empty, self.ir, INT32(0)))
-        return first.shuffle(first, [0] * LANES)
+        return first.shuffle(first, [0] * lanes)
 
     def then(self) -> Any:
         """A context whose operations run only if this scalar condition holds."""
@@ -131,8 +149,8 @@ class Value:
     def total(self) -> Value:
         """The sum of the lanes, as a scalar."""
         folded = self
-        for half in (8, 4, 2, 1):
-            folded = folded + folded.shuffle(folded, [lane ^ half for lane in range(LANES)])
+        for half in (h for h in (8, 4, 2, 1) if h < self.lanes):
+            folded = folded + folded.shuffle(folded, [lane ^ half for lane in range(self.lanes)])
         return self.new(self.builder.extract_element(folded.ir, INT32(0)))
 
     def any(self) -> Value:
@@ -155,11 +173,14 @@ class Value:
         return where(self < other, self, other)
 
     def arctan2(self, other: Value) -> Value:
-        """For operands >= 0, within 2e-5 (Abramowitz and Stegun, 4.4.47)."""
-        ratio = self.minimum(other) / self.maximum(other).maximum(1e-30)
+        """Within 2e-5 (Abramowitz and Stegun, 4.4.47). The sign of a zero does not count."""
+        y, x = abs(self), abs(other)
+        ratio = y.minimum(x) / y.maximum(x).maximum(1e-30)
         terms = (0.9998660, -0.3302995, 0.1801410, -0.0851330, 0.0208351)
         angle = ratio * polynomial(terms, ratio * ratio)
-        return where(self > other, math.pi / 2 - angle, angle)
+        angle = where(y > x, math.pi / 2 - angle, angle)
+        angle = where(other < 0, math.pi - angle, angle)
+        return where(self < 0, -angle, angle)
 
     def _format(self) -> tuple[ir.Type, int, int]:
         """The integer of the same width, the bits of the mantissa and the exponent's bias."""
@@ -192,7 +213,7 @@ def _match(*operands: Any) -> list[Value]:
         if not isinstance(operand, Value):
             operand = lead.new(lead.element(float(operand) if lead.is_real else int(operand)))
         operand = operand.to(lead.element)
-        return operand.broadcast() if lead.is_vector else operand
+        return operand.broadcast(lead.lanes) if lead.is_vector else operand
 
     return [convert(operand) for operand in operands]
 
@@ -210,12 +231,33 @@ def polynomial(coefficients: Sequence[float], x: Any) -> Any:
     return total
 
 
+def fold(step: Callable[..., list[Value]], state: list[Value], count: Value) -> list[Value]:
+    """`state = step(state, index)` for each index under `count`, as a real loop."""
+    builder = count.builder
+    slots = [cgutils.alloca_once_value(builder, value.ir) for value in state]
+
+    def current() -> list[Value]:
+        return [count.new(builder.load(slot)) for slot in slots]
+
+    with cgutils.for_range(builder, count.ir) as loop:
+        for slot, value in zip(slots, step(current(), count.new(loop.index))):
+            builder.store(value.ir, slot)
+    return current()
+
+
 def transpose(rows: Sequence[Value], merge: int = 1) -> list[Value]:
-    """Swap the rows and the lanes of 16 vectors, first summing each `merge` adjacent lanes."""
-    for step in (1, 2, 4, 8):
+    """Swap the rows and lanes of a square of vectors, first summing each `merge` adjacent lanes.
+
+    The first two steps stay inside groups of four lanes, and the others move whole groups, since
+    each of those is one instruction.
+    """
+    lanes = len(rows)
+    groups = np.arange(2 * lanes).reshape(2, -1, 4)
+    for step in (each for each in (1, 2, 4, 8) if each < lanes):
+        picks = (groups[..., k::2].swapaxes(0, 1) if step < 4 else groups[:, k::2] for k in (0, 1))
         even, odd = (
-            [a.shuffle(b, range(k, 2 * LANES, 2)) for a, b in zip(rows[::2], rows[1::2])]
-            for k in (0, 1)
+            [a.shuffle(b, pick.ravel().tolist()) for a, b in zip(rows[::2], rows[1::2])]
+            for pick in picks
         )
         rows = [a + b for a, b in zip(even, odd)] if step < merge else even + odd
     return list(rows)
@@ -237,9 +279,9 @@ class Memory:
     def __getitem__(self, index: Any) -> Value:
         return Value(self._builder, self._builder.load(self.address(index)))
 
-    def load(self, *index: Any) -> Value:
-        """The 16 entries that start at `index`."""
-        vector = ir.VectorType(self.element, LANES)
+    def load(self, *index: Any, lanes: int = LANES) -> Value:
+        """The entries that start at `index`."""
+        vector = ir.VectorType(self.element, lanes)
         address = self._builder.bitcast(self.address(index), vector.as_pointer())
         return Value(self._builder, self._builder.load(address, align=1, typ=vector))
 

@@ -2,15 +2,23 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from rcov.kernels.threads import serial_blas, thread_map
-from rcov.kernels.tracing import LANES
-from rcov.learn.charts import Chart
 from rcov.learn.losses import Loss
 from rcov.learn.weak import WeakFunction, WeakLearner
+
+
+class Points(Protocol):
+    """Every sample's point in one region, with the chart that turns them into vectors."""
+
+    def base_point(self, weights: np.ndarray) -> Any:
+        """Where the chart is centred, given weights for the first len(weights) points."""
+
+    def vectors(self, base_point: Any) -> np.ndarray:
+        """One vector a column, as weak learners take them."""
 
 
 class Learner(NamedTuple):
@@ -29,32 +37,31 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Booster:
-    chart: Chart
     loss: Loss
     weak_learner: WeakLearner
     ridge: float
     shrinkage: float
-    describe: Callable[[Any], Any]  # from a region to every sample's point
-    sample_regions: Callable[[], Sequence[Any]]
+    describe: Callable[[Any], Points]  # from a region
+    sample_regions: Callable[[np.ndarray], Sequence[Any]]  # given the scores so far
     mean_over: int  # the base point is the weighted mean of this many samples, from the first
 
     def rounds(self) -> Iterator[tuple[Learner, np.ndarray]]:
         """Yield each new learner with the scores F of the samples, without end."""
         scores = np.zeros_like(self.loss.signs)
         while True:
-            best = self._best_candidate(scores)
+            candidates = self.candidates(scores, self.sample_regions(scores))
+            best = min(candidates, key=lambda each: each.loss)
             scores = scores + best.outputs
             yield best.learner, scores
 
-    def _best_candidate(self, scores: np.ndarray) -> Candidate:
+    def candidates(self, scores: np.ndarray, regions: Sequence[Any]) -> list[Candidate]:
+        """The next learner on each of the regions."""
         responses, weights = self.loss.working_response(scores)  # eq. 22
-        mean_weights = weights[: self.mean_over + -self.mean_over % LANES].copy()
-        mean_weights[self.mean_over :] = 0
 
         def fit(region: Any) -> Candidate:
             points = self.describe(region)
-            base_point = self.chart.base_point(points, mean_weights)  # eq. 16
-            vectors = self.chart.vectors(points, base_point)  # eq. 11
+            base_point = points.base_point(weights[: self.mean_over])  # eq. 16
+            vectors = points.vectors(base_point)  # eq. 11
             fitted = self.weak_learner(vectors, responses, weights, self.ridge)
             function = self.loss.step(fitted, vectors, weights).scaled(self.shrinkage)
             outputs = function(vectors)
@@ -62,4 +69,4 @@ class Booster:
             return Candidate(self.loss(scores, outputs), learner, outputs)  # eq. 21
 
         with serial_blas():
-            return min(thread_map(fit, self.sample_regions()), key=lambda each: each.loss)
+            return thread_map(fit, regions)

@@ -10,10 +10,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from rcov.learn.boosting import Booster, Learner
-from rcov.learn.estimators import as_points, choose, encode_labels, one_against_rest, predicted
+from rcov.learn.choices import choose
+from rcov.learn.estimators import as_points, charted, encode_labels, one_against_rest, predicted
 from rcov.learn.losses import LOSSES
-from rcov.learn.manifolds import MANIFOLDS, Manifold, MeanChart
-from rcov.learn.weak import WEAK_LEARNERS, padded
+from rcov.learn.manifolds import MANIFOLDS, Manifold, ManifoldPoints
+from rcov.learn.weak import WEAK_LEARNERS
 from rcov.spd.checks import Batch, as_weights
 from rcov.spd.routes import factor
 
@@ -34,12 +35,15 @@ class RiemannianLogitBoost(ClassifierMixin, BaseEstimator):
     loss : "logit", "gentle" or "ada".
     weak_learner : "linear", "stump", "lda" or "svm".
     manifold : "spd", "grassmann", "sphere", or an object that follows `Manifold`.
+    chart : for SPD matrices, a function or a built-in name, in place of the tangent space.
     max_regions : how many regions, drawn at random, compete in each round.
 
     Attributes
     ----------
     learners_ : for each binary problem, the (region, base point, function) of each round.
     """
+
+    chart = None  # for one that was pickled without it
 
     def __init__(
         self,
@@ -50,6 +54,7 @@ class RiemannianLogitBoost(ClassifierMixin, BaseEstimator):
         loss: str = "logit",
         weak_learner: str = "linear",
         manifold: str | Manifold = "spd",
+        chart: Any = None,
         max_regions: int = 200,
         random_state: Any = 0,
     ) -> None:
@@ -59,6 +64,7 @@ class RiemannianLogitBoost(ClassifierMixin, BaseEstimator):
         self.loss = loss
         self.weak_learner = weak_learner
         self.manifold = manifold
+        self.chart = chart
         self.max_regions = max_regions
         self.random_state = random_state
 
@@ -69,21 +75,20 @@ class RiemannianLogitBoost(ClassifierMixin, BaseEstimator):
         regions = self._regions(X, None)
         self.classes_, labels = encode_labels(y, regions.shape[1])
         priors = as_weights(sample_weight, len(labels), "sample_weight") * len(labels)
-        rng, chart = check_random_state(self.random_state), self._chart()
-        if len(chart.vectors(regions[0, :1], regions[0, 0])) > MAX_DIMENSION:
+        rng, manifold = check_random_state(self.random_state), self._manifold()
+        if manifold.tangent_vectors(regions[0, :1], regions[0, 0]).size > MAX_DIMENSION:
             raise ValueError(
                 f"the tangent space has over {MAX_DIMENSION:,} dimensions: reduce X first"
             )
 
         def boost(signs: np.ndarray) -> list[Learner]:
             booster = Booster(
-                chart=chart,
-                loss=choose(LOSSES, self.loss, "loss")(padded(signs), padded(priors), 1e-3),
+                loss=choose(LOSSES, self.loss, "loss").of(signs, priors, 1e-3),
                 weak_learner=choose(WEAK_LEARNERS, self.weak_learner, "weak_learner"),
                 ridge=self.ridge,
                 shrinkage=self.learning_rate,
-                describe=regions.__getitem__,
-                sample_regions=lambda: rng.permutation(len(regions))[: self.max_regions].tolist(),
+                describe=lambda region: ManifoldPoints(manifold, regions[region]),
+                sample_regions=lambda _: rng.permutation(len(regions))[: self.max_regions].tolist(),
                 mean_over=len(signs),
             )
             return [learner for learner, _ in islice(booster.rounds(), self.n_estimators)]
@@ -95,13 +100,12 @@ class RiemannianLogitBoost(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """F of eq. 20, with shape (n,) for two classes and (n, classes) for more."""
         check_is_fitted(self, "learners_")
-        regions, chart = self._regions(X, self.sample_shape_), self._chart()
+        regions, manifold = self._regions(X, self.sample_shape_), self._manifold()
         scores = np.zeros((regions.shape[1], len(self.learners_)))
         for column, learners in enumerate(self.learners_):
             for region, base_point, function in learners:
-                scores[:, column] += function(chart.vectors(regions[region], base_point))[
-                    : len(scores)
-                ]
+                vectors = ManifoldPoints(manifold, regions[region]).vectors(base_point)
+                scores[:, column] += function(vectors)[: len(scores)]
         return scores[:, 0] if len(self.learners_) == 1 else scores
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -114,13 +118,17 @@ class RiemannianLogitBoost(ClassifierMixin, BaseEstimator):
         winners = predicted(self.decision_function(X))
         return self.classes_[winners]
 
-    def _chart(self) -> MeanChart:
+    def _manifold(self) -> Manifold:
         given = self.manifold
-        return MeanChart(choose(MANIFOLDS, given, "manifold") if isinstance(given, str) else given)
+        if self.chart is None:
+            return choose(MANIFOLDS, given, "manifold") if isinstance(given, str) else given
+        if given != "spd":
+            raise ValueError('a chart needs manifold="spd"')
+        return charted(self.chart)
 
     def _regions(self, X: Any, shape: tuple[int, ...] | None) -> np.ndarray:
         """X with shape (regions, n, ...)."""
-        axes = self._chart().manifold.point_ndim
+        axes = self._manifold().point_ndim
         points = as_points(X, (axes + 1, axes + 2), shape)
         if self.manifold == "spd":
             factor(Batch.of(points, "X"))  # names a bad matrix by its place in all of X

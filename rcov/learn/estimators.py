@@ -7,6 +7,9 @@ import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
+from rcov.descriptors.charts import CHARTS
+from rcov.learn.choices import choose
+from rcov.learn.manifolds import Charted
 from rcov.spd.checks import as_real
 
 
@@ -56,7 +59,6 @@ def predicted(scores: np.ndarray) -> np.ndarray:
     )
 
 
-def choose(options: dict[str, Any], name: Any, parameter: str) -> Any:
-    if name not in options:
-        raise ValueError(f"{parameter} must be one of {', '.join(options)}, not {name!r}")
-    return options[name]
+def charted(chart: Any) -> Charted:
+    """From a chart's function, or the name of a built-in one."""
+    return Charted(chart if callable(chart) else choose(CHARTS, chart, "chart"))

@@ -35,8 +35,12 @@ class KernelModel(NamedTuple):
         return kernel @ self.coefficients.T + self.intercepts
 
 
-def check_memory(kernels: int, samples: int, itemsize: int = 8) -> None:
-    needed = (kernels * itemsize + 6 * 8) * samples**2
+def memory_needed(kernels: int, samples: int, itemsize: int = 8) -> int:
+    return (kernels * itemsize + 6 * 8) * samples**2
+
+
+def check_memory(kernels: int, samples: int) -> None:
+    needed = memory_needed(kernels, samples)
     if needed > (memory := memory_limit()):
         raise InputError(
             f"{kernels} kernel matrices of {samples:,} x {samples:,} need "

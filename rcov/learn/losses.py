@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from rcov.kernels.columns import padded
 from rcov.kernels.regression import margin_loss
 from rcov.learn.weak import WeakFunction
 
@@ -17,11 +18,16 @@ def probability(scores: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Loss(ABC):
-    """A loss over padded samples, with labels of +1 or -1 and a fixed weight for each."""
+    """A loss over samples with labels of +1 or -1 and a fixed weight for each."""
 
     signs: np.ndarray
     priors: np.ndarray
     weight_floor: float
+
+    @classmethod
+    def of(cls, signs: np.ndarray, priors: np.ndarray, weight_floor: float) -> "Loss":
+        """The columns that fill up a batch get no weight."""
+        return cls(padded(signs), padded(priors), weight_floor)
 
     @abstractmethod
     def __call__(self, scores: np.ndarray, step: np.ndarray) -> float:

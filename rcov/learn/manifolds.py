@@ -1,12 +1,13 @@
 """What boosting needs of a manifold (section 7), and three manifolds that have it."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from rcov import grassmann, spd
-from rcov.learn.weak import padded
+from rcov.descriptors.coordinates import Chart
+from rcov.kernels.columns import padded
 
 BOOSTING_TOLERANCE = 1e-3  # a weak learner's base point need not be the exact mean
 
@@ -31,6 +32,24 @@ class SPD:
 
     def tangent_vectors(self, points: np.ndarray, base: np.ndarray) -> np.ndarray:
         return spd.tangent_vectors(points, base)
+
+
+class Charted(SPD):
+    """SPD matrices in the coordinates of any chart."""
+
+    def __init__(self, chart: Callable[..., Any]) -> None:
+        self._chart = chart
+
+    def mean(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        d = points.shape[-1]
+        return super().mean(points, weights) if Chart.of(self._chart, d).has_base else np.eye(d)
+
+    def tangent_vectors(self, points: np.ndarray, base: np.ndarray) -> np.ndarray:
+        chart = Chart.of(self._chart, points.shape[-1])
+        vectors = chart.vectors(np.asarray(points, np.float64), np.asarray(base, np.float64))
+        if not np.isfinite(vectors).all():
+            raise ValueError(f"the chart {chart.name} gives NaN or infinity on these matrices")
+        return vectors
 
 
 class Grassmann:
@@ -71,14 +90,14 @@ class Sphere:
 MANIFOLDS: dict[str, Manifold] = {"spd": SPD(), "grassmann": Grassmann(), "sphere": Sphere()}
 
 
-@dataclass(frozen=True)
-class MeanChart:
-    """The tangent space of any manifold at the weighted mean."""
+class ManifoldPoints(NamedTuple):
+    """Points of any manifold, seen in the tangent space at their weighted mean."""
 
     manifold: Manifold
+    points: np.ndarray
 
-    def base_point(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return self.manifold.mean(points[: len(weights)], weights[: len(points)].astype(float))
+    def base_point(self, weights: np.ndarray) -> np.ndarray:
+        return self.manifold.mean(self.points, weights.astype(float))
 
-    def vectors(self, points: np.ndarray, base_point: np.ndarray) -> np.ndarray:
-        return padded(self.manifold.tangent_vectors(points, base_point).T)
+    def vectors(self, base_point: np.ndarray) -> np.ndarray:
+        return padded(self.manifold.tangent_vectors(self.points, base_point).T)

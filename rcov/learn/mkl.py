@@ -10,8 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 from rcov import grassmann, spd
 from rcov.kernels.threads import serial_blas, spans, thread_map
 from rcov.learn.base_kernels import DEGREES, WIDTHS, Products, base_kernels
-from rcov.learn.estimators import as_points, choose, encode_labels, one_against_rest, predicted
+from rcov.learn.choices import choose
+from rcov.learn.estimators import as_points, charted, encode_labels, one_against_rest, predicted
 from rcov.learn.kernel_learning import Objective, check_memory, learn_kernel
+from rcov.spd.checks import Batch
+from rcov.spd.routes import factor
 
 
 class _Covariances:
@@ -61,6 +64,7 @@ class ManifoldMKL(ClassifierMixin, BaseEstimator):
     lam : the weight of the structure cost. At 0 the kernel weights sum to 1, as in SimpleMKL.
     C : the SVM's penalty, for data scaled to a mean squared distance of 1.
     manifold : "spd", "grassmann", or "auto", which takes square matrices for SPD.
+    chart : for SPD matrices, a function or a built-in name, in place of the kernels' logarithm.
     widths : an RBF kernel for each, with gamma = width / the median squared distance.
     degrees : a polynomial kernel for each.
 
@@ -72,12 +76,15 @@ class ManifoldMKL(ClassifierMixin, BaseEstimator):
     converged_ : if False, `fit` has warned.
     """
 
+    chart = None  # for one that was pickled without it
+
     def __init__(
         self,
         lam: float = 10.0,
         C: float = 100.0,
         *,
         manifold: str = "auto",
+        chart: Any = None,
         widths: Sequence[float] = WIDTHS,
         degrees: Sequence[int] = DEGREES,
         max_iter: int = 200,
@@ -86,6 +93,7 @@ class ManifoldMKL(ClassifierMixin, BaseEstimator):
         self.lam = lam
         self.C = C
         self.manifold = manifold
+        self.chart = chart
         self.widths = widths
         self.degrees = degrees
         self.max_iter = max_iter
@@ -100,7 +108,9 @@ class ManifoldMKL(ClassifierMixin, BaseEstimator):
         check_memory(len(sizes), len(points))
         self.sample_shape_ = points.shape[1:]
         geometry = self._geometry()
-        self.embedded_ = np.array(geometry.embed(points))
+        if self.chart is not None:
+            self.base_point_ = charted(self.chart).mean(points, np.ones(len(points)))
+        self.embedded_ = np.array(self._embed(points))
         products = geometry.products(self.embedded_, self.embedded_)
         self.kernels_ = base_kernels(products, self.widths, self.degrees)
         matrices = np.empty((len(sizes), len(points), len(points)))
@@ -116,7 +126,7 @@ class ManifoldMKL(ClassifierMixin, BaseEstimator):
         """Shape (n,) for two classes, and (n, classes) for more."""
         check_is_fitted(self, "model_")
         geometry, parts = self._geometry(), []
-        embedded = geometry.embed(as_points(X, (3,), self.sample_shape_))
+        embedded = self._embed(as_points(X, (3,), self.sample_shape_))
         for rows in spans(len(embedded), 512):
             products = geometry.products(embedded[rows], self.embedded_)
             terms = (
@@ -129,6 +139,12 @@ class ManifoldMKL(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         winners = predicted(self.decision_function(X))
         return self.classes_[winners]
+
+    def _embed(self, points: np.ndarray) -> np.ndarray:
+        if self.chart is None:
+            return self._geometry().embed(points)
+        factor(Batch.of(points, "X"))
+        return charted(self.chart).tangent_vectors(points, self.base_point_)
 
     def _geometry(self) -> Any:
         guess = _Covariances if self.sample_shape_[0] == self.sample_shape_[1] else _Subspaces

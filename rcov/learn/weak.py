@@ -1,6 +1,6 @@
 """Weak learners: functions g on a vector space, fitted to weighted responses.
 
-Samples are the columns of a float32 array, padded to a multiple of 16 with samples of no weight.
+Samples are the columns of a float32 array, as `kernels.columns.padded` makes it.
 """
 
 from collections.abc import Callable
@@ -9,16 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from rcov.kernels import regression
-from rcov.kernels.threads import scratch
-from rcov.kernels.tracing import LANES
-
-
-def padded(values: np.ndarray) -> np.ndarray:
-    """A float32 copy with zeros added along the last axis, up to a multiple of 16."""
-    count = values.shape[-1]
-    out = np.zeros((*values.shape[:-1], count + -count % LANES), np.float32)
-    out[..., :count] = values
-    return out
 
 
 class WeakFunction(NamedTuple):
@@ -44,10 +34,7 @@ class WeakFunction(NamedTuple):
 
 def fit_linear(x: np.ndarray, z: np.ndarray, w: np.ndarray, ridge: float) -> WeakFunction:
     """Weighted least squares, the paper's weak learner."""
-    work = scratch("scatter", (2, len(x) + 4, regression.CHUNK + LANES))
-    return WeakFunction(
-        regression.ridge_solution(*regression.weighted_scatter(x, z, w, work), ridge)
-    )
+    return WeakFunction(regression.ridge_solution(*regression.weighted_scatter(x, z, w), ridge))
 
 
 def fit_stump(x: np.ndarray, z: np.ndarray, w: np.ndarray, ridge: float) -> WeakFunction:

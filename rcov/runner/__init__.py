@@ -1,1 +1,1 @@
-"""Recipes, runs, tracking and reports. Only this package knows MLflow."""
+"""Recipes, trials and their work. Only `tracking` knows MLflow."""

@@ -1,23 +1,22 @@
-"""Recipes: TOML files that say what an experiment trains, on what, and how it is measured."""
+"""What a recipe can say: what an experiment trains, on what, and how it is measured."""
 
 import json
-import re
-import tomllib
 from collections.abc import Sequence
 from copy import deepcopy
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from functools import cache
+from inspect import isclass
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import Field, ValidationError, model_validator
+from pydantic_core import to_jsonable_python
 
 from rcov.datasets.custom import Custom
-from rcov.detect.settings import Count, Fraction, KernelTraining, ScaleStep, Settings, Training
+from rcov.descriptors.charts import CHARTS
+from rcov.detect.settings import Search
 from rcov.errors import InputError
-from rcov.learn.charts import CHARTS
+from rcov.learn.set_methods import METHODS
+from rcov.training.settings import Count, Fraction, KernelTraining, ScaleStep, Settings, Training
 
-_PACKAGE = Path(__file__).parents[1]
-# A wheel has the recipes inside the package, and a checkout has them beside it.
-SHIPPED = next(p for p in (_PACKAGE / "experiments", _PACKAGE.parent / "experiments") if p.is_dir())
 Name = Annotated[str, Field(pattern=r"^\w[\w. -]*$", max_length=100)]
 Model = TypeVar("Model", bound=Settings)
 
@@ -38,6 +37,7 @@ class Evaluation(Settings):
     stride: Count = 8
     scale_step: ScaleStep = 1.2
     fppw: tuple[Fraction, ...] = Field((1e-3, 1e-4, 1e-5), min_length=1)
+    zooms: tuple[Annotated[float, Field(gt=1, le=4)], ...] = ()
 
 
 class Quoted(Settings):
@@ -49,15 +49,6 @@ class Quoted(Settings):
     level: Count | None = None
 
 
-class SearchDefaults(Settings):
-    stride: int = Field(4, ge=1, le=512)
-    scale_step: ScaleStep = 1.1
-    padding: int = Field(16, ge=0, le=256)
-    threshold: float = 0.0
-    grouping: Literal["greedy", "vote", "mean-shift"] = "greedy"
-    overlap: float = Field(0.65, ge=0, le=1)
-
-
 class WindowRecipe(Common, Training):
     dataset: Literal[
         "inria", "inria-18x36", "daimler", "daimler-backgrounds", "synthetic", "custom"
@@ -67,19 +58,20 @@ class WindowRecipe(Common, Training):
     custom: Custom | None = None
     chart: str | None = None
     evaluation: Evaluation = Evaluation()
-    search: SearchDefaults = SearchDefaults()
+    search: Search = Search()
     mkl: KernelTraining = KernelTraining()
     variants: dict[Name, dict[str, Any]] = Field(default_factory=dict)
     quoted: tuple[Quoted, ...] = ()
+    claims: bool = False
+    resume: str | None = None
 
     @property
     def known_methods(self) -> list[str]:
-        return [*CHARTS, "mkl", "opencv-hog", *self.variants]
+        return [*CHARTS, "hog", "mkl", "opencv-hog", *self.variants]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         _check_methods(self.methods, self.known_methods)
-        _check_methods([self.chart] if self.chart else [], list(CHARTS))
         if self.validation and not self.dataset.startswith("inria"):
             raise ValueError("only INRIA has a validation split")
         if (self.dataset == "custom") != (self.custom is not None):
@@ -88,11 +80,17 @@ class WindowRecipe(Common, Training):
 
     def for_method(self, method: str) -> "WindowRecipe":
         """The recipe of one method, with its variant applied."""
-        values = _merged(self.model_dump(), self.variants.get(method, {}))
-        chart = values["chart"] or (method if method in CHARTS else "mean-tangent")
-        del values["variants"], values["quoted"]
-        methods = [method if method in ("mkl", "opencv-hog") else chart]
-        return validated(WindowRecipe, values | {"chart": chart, "methods": methods}, self.name)
+        values = merged(self.model_dump(), self.variants.get(method, {}))
+        chart = values["chart"] or (method if method in (*CHARTS, "hog") else "mean-tangent")
+        if chart == "hog":  # a histogram is a vector already
+            chart, values["descriptor"]["features"] = "flattened", ["hog"]
+        own: dict[str, Any] = {
+            "chart": chart,
+            "methods": [method],
+            "variants": {method: {}},
+            "quoted": [],
+        }
+        return validated(WindowRecipe, values | own, self.name)
 
 
 class SetRecipe(Common):
@@ -115,7 +113,7 @@ class SetRecipe(Common):
 
     @property
     def known_methods(self) -> list[str]:
-        return ["mkl", "nn", "simple-mkl", "gda", "proj-pls", "cdl-lda", "cdl-pls"]
+        return list(METHODS)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -134,7 +132,7 @@ def validated(model: type[Model], values: dict[str, Any], source: str) -> Model:
         for each in error.errors():
             key = ".".join(map(str, each["loc"]))
             message = each["msg"].removeprefix("Value error, ")
-            unknown = each["type"] == "extra_forbidden"
+            unknown = each["type"] in ("extra_forbidden", "unexpected_keyword_argument")
             problems.append(f"unknown key {key}" if unknown else f"{key}: {message}".lstrip(": "))
         raise InputError(f"{source}: {'; '.join(problems)}") from None
 
@@ -156,67 +154,22 @@ def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    merged = deepcopy(base)
+def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    both = deepcopy(base)
     for key, value in changes.items():
         nested = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merged(base[key], value) if nested else value
-    return merged
+        both[key] = merged(base[key], value) if nested else value
+    return both
 
 
-def split_assignment(text: str) -> tuple[str, str]:
-    if not (match := re.fullmatch(r"\s*([\w.-]+)\s*=\s*(.+?)\s*", text)):
-        raise InputError(f"expected key=value, not {text!r}")
-    return match[1], match[2]
-
-
-def toml_value(text: str) -> Any:
-    """A TOML value. A word needs no quotes, nor do the words of a list."""
-    try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        if text.startswith("[") and text.endswith("]"):
-            return [toml_value(part.strip()) for part in text[1:-1].split(",")]
-        return text
-
-
-def assigned(assignments: Sequence[str]) -> dict[str, Any]:
-    return {key: toml_value(text) for key, text in map(split_assignment, assignments)}
-
-
-def _nested(key: str, value: Any) -> dict[str, Any]:
-    first, _, rest = key.partition(".")
-    return {first: _nested(rest, value) if rest else value}
-
-
-def with_values(recipe: Recipe, changes: dict[str, Any]) -> Recipe:
-    """The recipe with new values at dotted keys. They also replace what a variant sets."""
-    values = recipe.model_dump()
-    for key, value in changes.items():
-        values = _merged(values, _nested(key, value))
-        for name, variant in getattr(recipe, "variants", {}).items():
-            if key in flattened(variant):
-                values = _merged(values, {"variants": {name: _nested(key, value)}})
-    return parse(values, recipe.name)
-
-
-def _read(name: str, folder: Path, seen: tuple[Path, ...] = ()) -> dict[str, Any]:
-    shipped = sorted(path.stem for path in SHIPPED.glob("*.toml"))
-    path = SHIPPED / f"{name}.toml" if name in shipped else folder / name
-    if not path.is_file():
-        raise InputError(f"{name}: no such recipe file; the built-in ones are {', '.join(shipped)}")
-    if path.resolve() in seen:
-        raise InputError(f"{path}: extends itself")
-    try:
-        values = {"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: not TOML in UTF-8: {error}") from error
-    if "extends" not in values:
-        return values
-    base = _read(str(values.pop("extends")), path.parent, (*seen, path.resolve()))
-    return _merged(base | {"description": ""}, values)
-
-
-def load_recipe(name: str, assignments: Sequence[str] = ()) -> Recipe:
-    """A built-in recipe or a file, with `key=value` assignments applied."""
-    return with_values(parse(_read(name, Path()), name), assigned(assignments))
+@cache
+def defaults_of(model: Any) -> dict[str, Any]:
+    """By dotted key, for tables that are left out by default too."""
+    found: dict[str, Any] = {}
+    for name, field in model.model_fields.items():
+        kinds = (field.annotation, *get_args(field.annotation))
+        if table := next((k for k in kinds if isclass(k) and issubclass(k, Settings)), None):
+            found.update(flattened({name: defaults_of(table)}))
+        elif not field.is_required():
+            found[name] = to_jsonable_python(field.get_default(call_default_factory=True))
+    return found

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
+from itertools import product
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,109 +13,70 @@ from rcov import grassmann
 from rcov.datasets.image_sets import ImageSets, read_eth80, read_folder
 from rcov.descriptors.sets import hog_vectors, pattern_vectors, pixel_vectors
 from rcov.errors import InputError
-from rcov.kernels.threads import serial_blas, thread_map
+from rcov.kernels.threads import serial_blas, spans, thread_map
 from rcov.learn.kernel_learning import check_memory
 from rcov.learn.set_geometry import Covariance, PairTable, Subspace
-from rcov.learn.set_methods import classify
+from rcov.learn.set_methods import METHODS, Split
 from rcov.runner.progress import bar, say
-from rcov.runner.recipes import SetRecipe, with_values
-from rcov.runner.tracking import Run
-from rcov.runner.trials import Record, Trial
+from rcov.runner.provenance import code_digest
+from rcov.runner.recipes import SetRecipe, defaults_of
+from rcov.runner.trials import OnStep, Outcome, Phase, Trial
+from rcov.runner.work import remembered
 
-SUBSPACE_BASELINES, COVARIANCE_BASELINES = ("gda", "proj-pls"), ("cdl-lda", "cdl-pls")
-
-
-@lru_cache(1)
-def _load(dataset: str, data: Path | None) -> ImageSets:
-    return read_eth80(data) if dataset == "eth80" else read_folder(data)
+CHECKPOINT_SPLITS = 10
 
 
-forget_data = _load.cache_clear
+class Description(NamedTuple):
+    """How a set becomes a point. A setting that these features do not use is None."""
 
+    part: str  # the features
+    image_size: Any
+    equalise: Any
+    subspace_size: Any
+    unit_trace: Any
 
-@lru_cache(4)
-def _tables(
-    sets: ImageSets, features: str, size: int, equalise: bool, rank: int, unit_trace: bool
-) -> list[PairTable]:
-    pixels = partial(pixel_vectors, size=size, equalise=equalise)
-    hog, coarse_hog = partial(hog_vectors, cell=8), partial(hog_vectors, cell=16)
-    patterns = partial(pattern_vectors, cell=8)
+    @classmethod
+    def of(cls, recipe: SetRecipe, features: str) -> "Description":
+        of_pixels, is_subspace = features in ("subspace", "covariance"), features == "subspace"
+        return cls(
+            features,
+            image_size=recipe.image_size if of_pixels else None,
+            equalise=recipe.equalise if of_pixels else None,
+            subspace_size=recipe.subspace_size if is_subspace else None,
+            unit_trace=None if is_subspace else recipe.unit_trace,
+        )
 
-    def covariance(vectors: np.ndarray, centred: bool = True) -> Covariance:
-        matrix = Covariance.of(vectors, centred)
-        return matrix.with_unit_trace() if unit_trace else matrix
+    def tables(self, sets: ImageSets) -> list[PairTable]:
+        pixels = partial(pixel_vectors, size=self.image_size, equalise=self.equalise)
+        hog, coarse_hog = partial(hog_vectors, cell=8), partial(hog_vectors, cell=16)
+        patterns = partial(pattern_vectors, cell=8)
 
-    moment = partial(covariance, centred=False)  # unlike a covariance, it keeps the mean view
+        def covariance(vectors: np.ndarray, centred: bool = True) -> Covariance:
+            matrix = Covariance.of(vectors, centred)
+            return matrix.with_unit_trace() if self.unit_trace else matrix
 
-    def span(vectors: np.ndarray) -> Subspace:
-        return Subspace(grassmann.subspace(vectors, rank))
+        moment = partial(covariance, centred=False)  # unlike a covariance, it keeps the mean view
 
-    def table(describe: Callable[..., np.ndarray], summarise: Callable[..., object]) -> PairTable:
-        def point(index: int) -> object:
-            try:
-                return summarise(describe(sets.views[index]))
-            except ValueError as error:
-                raise InputError(f"set {sets.names[index]}: {error}") from error
+        def span(vectors: np.ndarray) -> Subspace:
+            return Subspace(grassmann.subspace(vectors, self.subspace_size))
 
-        with serial_blas():
-            return PairTable(thread_map(point, range(len(sets.views))))
+        def table(describe: Callable[..., Any], summarise: Callable[..., Any]) -> PairTable:
+            def point(index: int) -> object:
+                try:
+                    return summarise(describe(sets.views[index]))
+                except ValueError as error:
+                    raise InputError(f"set {sets.names[index]}: {error}") from error
 
-    choices: dict[str, list[tuple[Callable[..., np.ndarray], Callable[..., object]]]] = {
-        "subspace": [(pixels, span)],
-        "covariance": [(pixels, covariance)],
-        "hog": [(hog, moment)],
-        "rich": [(hog, moment), (coarse_hog, moment), (patterns, moment)],
-    }
-    return [table(*pair) for pair in choices[features]]
+            with serial_blas():
+                return PairTable(thread_map(point, range(len(sets.views))))
 
-
-def _tables_for(trial: Trial, data: Path | None) -> tuple[SetRecipe, ImageSets, list[PairTable]]:
-    recipe = trial.recipe
-    assert isinstance(recipe, SetRecipe)
-    sets = _load(recipe.dataset, data)
-    if sets.fingerprint != trial.fingerprint:
-        raise InputError(f"{trial.name}: the data is not what the run started with")
-    return (
-        recipe,
-        sets,
-        _tables(
-            sets,
-            trial.part,
-            recipe.image_size,
-            recipe.equalise,
-            recipe.subspace_size,
-            recipe.unit_trace,
-        ),
-    )
-
-
-def plan(recipe: SetRecipe, data: Path | None, seeds: range, sweep: str) -> Iterator[Trial]:
-    sets = _load(recipe.dataset, data)
-    for features in dict.fromkeys(recipe.features):
-        others = COVARIANCE_BASELINES if features == "subspace" else SUBSPACE_BASELINES
-        rows = [
-            (method, recipe.lam, sweep)
-            for method in dict.fromkeys(recipe.methods)
-            if method not in others
-        ]
-        if features in ("subspace", "covariance") and "mkl" in recipe.methods:
-            rows += [
-                ("mkl", lam, f"{sweep} lambda={lam:g}".strip())
-                for lam in recipe.lambda_sweep
-                if lam != recipe.lam
-            ]
-        for method, lam, label in rows:
-            for seed in seeds:
-                own = with_values(recipe, {"seed": seed, "lam": lam})
-                yield Trial(
-                    own, method, sets.fingerprint, sets.title, features, label, len(seeds) > 1
-                )
-
-
-def check(trial: Trial, data: Path | None) -> None:
-    recipe, sets, tables = _tables_for(trial, data)
-    train, _ = sets.split(recipe.train_sets, recipe.test_sets, np.random.default_rng(0))
-    check_memory(10 * len(tables), len(train))
+        choices: dict[str, list[tuple[Callable[..., Any], Callable[..., Any]]]] = {
+            "subspace": [(pixels, span)],
+            "covariance": [(pixels, covariance)],
+            "hog": [(hog, moment)],
+            "rich": [(hog, moment), (coarse_hog, moment), (patterns, moment)],
+        }
+        return [table(*pair) for pair in choices[self.part]]
 
 
 def _inner_folds(train: np.ndarray, per_class: int) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -122,28 +85,84 @@ def _inner_folds(train: np.ndarray, per_class: int) -> list[tuple[np.ndarray, np
     return [(np.delete(by_class, k, 1).ravel(), by_class[:, k]) for k in range(per_class)]
 
 
-def execute(trial: Trial, data: Path | None, folder: Path, run: Run) -> Record:
-    began, accuracies = time.perf_counter(), []
-    recipe, sets, tables = _tables_for(trial, data)
+class SetExperiment:
+    def __init__(self, data: Path | None) -> None:
+        self._folder, self._tables = data, lru_cache(4)(Description.tables)
+        self._load = cache(lambda name: (read_eth80 if name == "eth80" else read_folder)(data))
 
-    def accuracy(train: np.ndarray, test: np.ndarray) -> float:
-        guesses = classify(
-            trial.method, tables, (train, test), sets.labels[train], recipe.C, recipe.lam
-        )
-        return np.mean(guesses == sets.labels[test])
+    def __reduce__(self) -> Any:
+        """Another process loads the data for itself."""
+        return SetExperiment, (self._folder,)
 
-    with bar(trial.name, recipe.splits) as show, serial_blas():
-        for number in range(recipe.splits):
-            train, test = sets.split(
-                recipe.train_sets, recipe.test_sets, np.random.default_rng([recipe.seed, number])
-            )
+    def plan(self, recipe: SetRecipe, seeds: range, sweep: str) -> Iterator[Trial[SetRecipe]]:
+        for features in dict.fromkeys(recipe.features):
+            usable = [
+                m for m in dict.fromkeys(recipe.methods) if METHODS[m].takes(features == "subspace")
+            ]
+            rows = [(method, recipe.lam, sweep) for method in usable]
+            if features in ("subspace", "covariance") and "mkl" in recipe.methods:
+                others = (lam for lam in dict.fromkeys(recipe.lambda_sweep) if lam != recipe.lam)
+                rows += [("mkl", lam, f"{sweep} lambda={lam:g}".strip()) for lam in others]
+            for (method, lam, label), seed in product(rows, seeds):
+                own = recipe.model_copy(update={"seed": seed, "lam": lam})
+                yield Trial(
+                    own,
+                    method,
+                    self._load(recipe.dataset).title,
+                    training=self._training(own, method, features),
+                    testing=Phase("", {}, {}),
+                    other_params={"dataset": recipe.dataset},
+                    part=features,
+                    sweep=label,
+                    seed=seed if len(seeds) > 1 else None,
+                )
+
+    def _training(self, recipe: SetRecipe, method: str, features: str) -> Phase:
+        used = {
+            k: v for k, v in Description.of(recipe, features)._asdict().items() if v is not None
+        }
+        names = ("seed", "splits", "train_sets", "test_sets", "validation")
+        used |= {name: getattr(recipe, name) for name in (*names, *METHODS[method].settings)}
+        used |= {"method": method, "data_fingerprint": self._load(recipe.dataset).fingerprint}
+        return Phase(code_digest(__name__, ImageSets.__module__), used, defaults_of(SetRecipe))
+
+    def _data(self, trial: Trial[SetRecipe]) -> tuple[ImageSets, list[PairTable]]:
+        sets = self._load(trial.job.dataset)
+        if sets.fingerprint != trial.fingerprint:
+            raise InputError(f"{trial.name}: the data is not what the run started with")
+        return sets, self._tables(Description.of(trial.job, trial.part), sets)
+
+    def check(self, trial: Trial[SetRecipe]) -> None:
+        sets, _ = self._data(trial)
+        sets.split(trial.job.train_sets, trial.job.test_sets, np.random.default_rng(0))
+
+    def check_memory(self, trial: Trial[SetRecipe]) -> None:
+        sets, tables = self._data(trial)
+        check_memory(10 * len(tables), trial.job.train_sets * len(sets.classes))
+
+    def execute(self, trial: Trial[SetRecipe], work: Path, on_step: OnStep) -> Outcome:
+        self.check_memory(trial)
+        recipe, (sets, tables), method = trial.job, self._data(trial), METHODS[trial.method]
+        settings = {name: getattr(recipe, name) for name in method.settings}
+
+        def accuracy(train: np.ndarray, test: np.ndarray) -> float:
+            guesses = method.classify(Split.of(tables, train, test), sets.labels[train], **settings)
+            return np.mean(guesses == sets.labels[test])
+
+        def score(number: int) -> dict[str, float]:
+            began, rng = time.perf_counter(), np.random.default_rng([recipe.seed, number])
+            train, test = sets.split(recipe.train_sets, recipe.test_sets, rng)
             folds = _inner_folds(train, recipe.train_sets) if recipe.validation else [(train, test)]
-            accuracies.append(float(np.mean([accuracy(*fold) for fold in folds])))
+            share = float(np.mean([accuracy(*fold) for fold in folds]))
             show(number + 1)
-    metrics = {"accuracy": float(np.mean(accuracies)), "seconds": time.perf_counter() - began}
-    say(f"{trial.name}: {metrics['accuracy']:.1%}, {metrics['seconds']:.0f} s")
-    return trial.record(metrics, steps=[{"accuracy": each} for each in accuracies])
+            return {"accuracy": share, "seconds": time.perf_counter() - began}
 
-
-def log(run: Run, record: Record, folder: Path) -> None:
-    run.log_metrics(dict(enumerate(record.steps)), "split/")
+        steps = []
+        with bar(trial.name, recipe.splits) as show, serial_blas():
+            for span in spans(recipe.splits, CHECKPOINT_SPLITS):
+                scores = map(score, range(span.start, span.stop))
+                steps += remembered(work / f"splits-{span.start}.json", partial(list, scores))
+        accuracies, seconds = ([step[name] for step in steps] for name in ("accuracy", "seconds"))
+        metrics = {"accuracy": float(np.mean(accuracies)), "seconds": sum(seconds)}
+        say(f"{trial.name}: {metrics['accuracy']:.1%}, {metrics['seconds']:.0f} s")
+        return Outcome(metrics, [{"accuracy": each} for each in accuracies], {})

@@ -1,102 +1,100 @@
-"""A trial is one method at one seed, fold and sweep point. Its record is what it leaves behind."""
+"""A trial is one method at one seed, fold and sweep point. An experiment plans and runs them."""
 
-import hashlib
-import json
 import re
-import shutil
-import subprocess
-from dataclasses import asdict, dataclass, field
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from rcov.errors import InputError
-from rcov.files import replacing, write_text
-from rcov.runner.recipes import Recipe, flattened
+from rcov.outputs import digest
+from rcov.reports.records import Record
+from rcov.reports.text import Files
 
-RECORD = "record.json"
-
-
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+Job = TypeVar("Job")
+Params = dict[str, Any]
+OnStep = Callable[[int, Mapping[str, float]], None]
 
 
-@cache
-def git_commit() -> str:
-    """The commit of the checkout that this code runs from, or "" if it was installed."""
-    root = Path(__file__).parents[2]
-    if not (root / ".git").exists() or not shutil.which("git"):
-        return ""
-    command = ["git", "-C", str(root)]
-    head, changes = (
-        subprocess.run([*command, *words], capture_output=True, text=True).stdout.strip()
-        for words in (["rev-parse", "HEAD"], ["status", "--porcelain", "rcov", "experiments"])
-    )
-    return head + "-dirty" * bool(changes)
+class Phase(NamedTuple):
+    """All that decides the outcome of training, or of testing."""
 
-
-@dataclass(frozen=True)
-class Trial:
-    recipe: Recipe  # with the method's variant, the sweep point and the seed applied
-    method: str
-    fingerprint: str
-    title: str  # of the data
-    part: str = ""  # the fold, or the features of an image-set experiment
-    sweep: str = ""
-    numbered: bool = False  # there are several seeds
-
-    @property
-    def name(self) -> str:
-        words = (self.method, self.part, self.sweep, f"seed{self.recipe.seed}" * self.numbered)
-        return re.sub(r"[^\w.=+-]+", "_", " ".join(filter(None, words)))
-
-    @property
-    def params(self) -> dict[str, Any]:
-        """All that decides the result."""
-        unused = {"name", "description", "methods", "quoted", "features", "lambda_sweep"}
-        unused |= set() if self.method == "mkl" else {"mkl"}
-        settings = flattened(self.recipe.model_dump(mode="json", exclude=unused))
-        data = {"data_fingerprint": self.fingerprint} | ({"part": self.part} if self.part else {})
-        return {"method": self.method} | settings | data
+    code: str  # see `provenance.code_digest`
+    settings: Params  # only those that are used
+    defaults: Params
 
     @property
     def key(self) -> str:
-        return digest(self.params)
+        """A setting at its default is left out, so that a new one orphans nothing."""
+        changed = {k: v for k, v in self.settings.items() if v != self.defaults.get(k)}
+        return digest([self.code, changed])
 
-    def record(self, metrics: dict[str, float], **details: Any) -> "Record":
-        labels = self.name, self.method, self.part, self.sweep, self.title
-        return Record(self.key, *labels, git_commit(), self.params, metrics, **details)
+    def agrees_with(self, params: Params) -> bool:
+        """Whether work that was done with `params` had these settings."""
+        return all(params.get(k, self.defaults.get(k, v)) == v for k, v in self.settings.items())
 
 
 @dataclass(frozen=True)
-class Record:
-    key: str
-    name: str
+class Trial(Generic[Job]):
+    job: Job  # what its experiment needs to run it, in any process
     method: str
-    part: str
-    sweep: str
-    title: str
-    commit: str
-    params: dict[str, Any]
-    metrics: dict[str, float]
-    steps: list[dict[str, float]] = field(default_factory=list)  # each level, or each split
-    ended: str = ""
+    title: str  # of the data
+    training: Phase
+    testing: Phase
+    other_params: Params = field(default_factory=dict)  # they change no score
+    part: str = ""  # the fold, or the features of an image-set experiment
+    sweep: str = ""
+    seed: int | None = None  # if there are several
 
     @property
-    def label(self) -> str:
-        return f"{self.method} {self.sweep}".strip()
+    def name(self) -> str:
+        words = (
+            self.method,
+            self.part,
+            self.sweep,
+            "" if self.seed is None else f"seed{self.seed}",
+        )
+        name = re.sub(r"[^\w.=+-]+", "_", " ".join(filter(None, words)))
+        return name if len(name.encode()) < 200 else f"{name[:40]}_{digest(name)}"
 
-    def save(self, folder: Path) -> None:
-        write_text(folder / RECORD, json.dumps(asdict(self), indent=1) + "\n")
+    @property
+    def params(self) -> Params:
+        used = self.training.settings | self.testing.settings | self.other_params
+        return {"method": self.method} | used
 
-    @classmethod
-    def load(cls, folder: Path) -> "Record":
-        try:
-            return cls(**json.loads((folder / RECORD).read_bytes()))
-        except (ValueError, TypeError) as error:
-            raise InputError(f"{folder / RECORD}: not a trial record: {error}") from error
+    @property
+    def fingerprint(self) -> str:
+        return self.training.settings["data_fingerprint"]
+
+    @property
+    def work(self) -> str:
+        return digest([[phase.code, phase.settings] for phase in (self.training, self.testing)])
+
+    @property
+    def key(self) -> str:
+        return digest([self.work, self.name, self.other_params])
+
+    def could_have_made(self, record: Record) -> bool:
+        """With its settings and data, though perhaps with other code."""
+        return self.training.agrees_with(record.params) and self.testing.agrees_with(record.params)
 
 
-def copy_file(source: Path, target: Path) -> None:
-    with replacing(target) as stream, source.open("rb") as original:
-        shutil.copyfileobj(original, stream)
+class Outcome(NamedTuple):
+    metrics: dict[str, float]
+    steps: list[dict[str, float]]
+    files: Files
+    ended: str = ""
+
+
+class Experiment(Protocol):
+    """A kind of recipe, with the folder that its data is in."""
+
+    def plan(self, recipe: Any, seeds: range, sweep: str) -> Iterator[Trial[Any]]: ...
+
+    def check(self, trial: Trial[Any]) -> None:
+        """Refuse now what would fail after other trials have run."""
+
+    def check_memory(self, trial: Trial[Any]) -> None:
+        """Refuse what does not fit in this process."""
+
+    def execute(self, trial: Trial[Any], work: Path, on_step: OnStep) -> Outcome:
+        """Do what `work`, the folder of its training, does not yet hold."""

@@ -2,161 +2,201 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import asdict, replace
+from functools import lru_cache
 from pathlib import Path
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from rcov.datasets.benchmark import Benchmark
+from rcov.detect.cascade import Cascade
 from rcov.detect.detector import Detector
-from rcov.detect.job import most_learners, rough_seconds, table_bytes
-from rcov.detect.kernel_training import train_kernel_machine
-from rcov.detect.scan import Classifier
-from rcov.detect.search import Search
-from rcov.detect.training import Progress, Trainer
 from rcov.errors import InputError
-from rcov.evaluate import opencv
-from rcov.evaluate.det import FPPW_GRID, Evidence, evaluate_windows
-from rcov.memory import memory_limit
-from rcov.runner.checkpoint import load_checkpoint, save_checkpoint
+from rcov.evaluate.det import Evidence
+from rcov.evaluate.scaling import found_when_enlarged
+from rcov.files import write_bytes
+from rcov.outputs import digest
+from rcov.reports.rates import rate_column
+from rcov.reports.records import EVIDENCE, MODEL
+from rcov.runner.methods import Method, method_named
 from rcov.runner.progress import bar, say
-from rcov.runner.pyfunc import log_model
-from rcov.runner.recipes import WindowRecipe, with_values
-from rcov.runner.tracking import Run
-from rcov.runner.trials import Record, Trial
-from rcov.runner.window_data import folds, forget_data, load_benchmark
-from rcov.runner.window_report import EVIDENCE, MODEL, rate_column
-
-__all__ = ["check", "execute", "forget_data", "log", "plan"]
-
-
-def plan(recipe: WindowRecipe, data: Path | None, seeds: range, sweep: str) -> Iterator[Trial]:
-    for fold in folds(recipe):
-        for method in dict.fromkeys(recipe.methods):
-            own = recipe.for_method(method)
-            benchmark = load_benchmark(own, data, fold)
-            for seed in seeds:
-                seeded = with_values(own, {"seed": seed})
-                about = benchmark.fingerprint, benchmark.title, fold, sweep
-                yield Trial(seeded, method, *about, numbered=len(seeds) > 1)
+from rcov.runner.provenance import code_digest
+from rcov.runner.recipes import WindowRecipe, defaults_of, flattened
+from rcov.runner.trials import OnStep, Outcome, Params, Phase, Trial
+from rcov.runner.window_data import DataChoice, folds
+from rcov.runner.work import remembered, workplace
+from rcov.training import setup
+from rcov.training.checkpoint import load_checkpoint, save_checkpoint
+from rcov.training.job import Progress
+from rcov.training.loop import Stages, Trainer
 
 
-def check(trial: Trial, data: Path | None) -> None:
-    """Refuse now what would fail after other methods have trained."""
-    recipe = trial.recipe
-    assert isinstance(recipe, WindowRecipe) and recipe.chart
-    train = load_benchmark(recipe, data, trial.part).train
-    if trial.method == "opencv-hog":
-        opencv.people_detector(train.window)
-    elif trial.method != "mkl":
-        needed = table_bytes(train, recipe.chart, recipe)
-        if needed > (memory := memory_limit()):
-            raise InputError(
-                f"training needs {needed / 1e9:.1f} GB and this machine has {memory / 1e9:.1f}: "
-                "raise descriptor.cell, or lower mining.negatives or augmentation.copies"
+class Job(NamedTuple):
+    recipe: WindowRecipe  # the method's own, with its seed and its border
+    method: Method
+    data: DataChoice
+
+
+class WindowExperiment:
+    def __init__(self, data: Path | None) -> None:
+        self._folder, self._load = data, lru_cache(2)(lambda choice: choice.load(data))
+
+    def __reduce__(self) -> Any:
+        """Another process loads the data for itself."""
+        return WindowExperiment, (self._folder,)
+
+    def plan(self, recipe: WindowRecipe, seeds: range, sweep: str) -> Iterator[Trial[Job]]:
+        own = {name: recipe.for_method(name) for name in recipe.methods}
+        methods = {name: method_named(name, each) for name, each in own.items()}
+        for fold in folds(recipe):
+            for name, method in methods.items():
+                choice = DataChoice.of(own[name], fold, method.colour, method.reach)
+                data: Benchmark = self._load(choice)
+                placed = own[name].at_border(
+                    max(data.train.overhang, own[name].search.padding or 0)
+                )
+                for seed in seeds:
+                    job = Job(placed.model_copy(update={"seed": seed}), method, choice)
+                    yield Trial(
+                        job,
+                        name,
+                        data.title,
+                        *_phases(job, data),
+                        other_params=_other_params(job, data),
+                        part=fold,
+                        sweep=sweep,
+                        seed=seed if len(seeds) > 1 else None,
+                    )
+
+    def check(self, trial: Trial[Job]) -> None:
+        recipe, method, choice = trial.job
+        method.check(train := self._load(choice).train)
+        if stages := method.stages(train, recipe):
+            _starting_point(recipe, stages)
+
+    def check_memory(self, trial: Trial[Job]) -> None:
+        recipe, method, choice = trial.job
+        if stages := method.stages(self._load(choice).train, recipe):
+            setup.check_memory(stages)
+
+    def execute(self, trial: Trial[Job], work: Path, on_step: OnStep) -> Outcome:
+        recipe, method, choice = trial.job
+        data: Benchmark = self._load(choice)
+        if data.fingerprint != trial.fingerprint:
+            raise InputError(f"{trial.name}: the data is not what the run started with")
+        progress, metrics, files = Progress(), {}, {}
+        if stages := method.stages(data.train, recipe):
+            progress = _trained(trial, data, stages, work / "checkpoint.npz", on_step)
+            metrics, border = _training_metrics(progress, data), recipe.mining.border or 0
+            model = Detector(
+                progress.classifier, data.train.object_box, recipe.search, border=border
             )
+            about = f"{trial.method}, trained on {trial.title}"
+            files[MODEL] = replace(model, search=model.searching(), description=about).to_bytes()
+            del stages  # and its tables
+        if data.test_positives:
+            with workplace(work, trial.testing) as tested:
+                path = tested / EVIDENCE
+                counts = remembered(
+                    tested / "counts.json", lambda: _test(trial, data, progress, path)
+                )
+                rates = zip(
+                    recipe.evaluation.fppw, Evidence.load(path).miss_rates(recipe.evaluation.fppw)
+                )
+                metrics = {rate_column(f): r for f, r in rates if r == r} | metrics | counts
+                files[EVIDENCE] = path.read_bytes()
+        return Outcome(
+            metrics, [level.figures() for level in progress.levels], files, progress.ended
+        )
 
 
-def execute(trial: Trial, data: Path | None, folder: Path, run: Run) -> Record:
-    recipe, began = trial.recipe, time.perf_counter()
-    assert isinstance(recipe, WindowRecipe)
-    benchmark = load_benchmark(recipe, data, trial.part)
-    if benchmark.fingerprint != trial.fingerprint:
-        raise InputError(f"{trial.name}: the data is not what the run started with")
-    test = benchmark.test_positives, benchmark.test_photos, benchmark.test_backgrounds
-    grid = recipe.evaluation.stride, recipe.evaluation.scale_step
-    metrics: dict[str, float] = {"train_positives": len(benchmark.train.positives)}
-    steps: list[dict[str, float]] = []
-    ended, levels = "", 0
-    if trial.method == "opencv-hog":
-        return _measured(trial, opencv.evaluate_windows(*test, *grid), folder, {}, began)
-    classifier: Classifier
-    if trial.method == "mkl":
-        classifier, steps = train_kernel_machine(benchmark.train, recipe.mkl, recipe.seed, say)
-        metrics |= {"train_seconds": time.perf_counter() - began}
+def _phases(job: Job, data: Benchmark) -> tuple[Phase, Phase]:
+    recipe, method, _ = job
+    (training_code, testing_code), defaults = method.code(), defaults_of(WindowRecipe)
+    training = method.settings(recipe) | {"data_fingerprint": data.fingerprint}
+    training["samples_fingerprint"] = data.samples_fingerprint
+    if recipe.resume and training_code:
+        if not Path(recipe.resume).is_file():
+            raise InputError(f"{recipe.resume}: no such checkpoint")
+        training["resume"] = digest(Path(recipe.resume).read_bytes())
+    testing = recipe.evaluation.model_dump(mode="json", exclude={"fppw"})
+    if recipe.evaluation.zooms and "levels.count" in training:
+        testing_code += code_digest("rcov.evaluate.scaling")
     else:
-        classifier, history, ended, _ = _train_cascade(trial, recipe, benchmark, folder, run)
-        steps, levels = [level._asdict() for level in history], 0 if recipe.soft else len(history)
-        boosting = sum(level.boosting_seconds for level in history)
-        metrics |= {
-            "levels": classifier.stages,
-            "learners": len(classifier.functions),
-            "train_seconds": boosting + sum(level.mining_seconds for level in history),
-            "round_seconds": boosting / sum(level.learners for level in history),
-        }
-    search = Search(**recipe.search.model_dump())
-    description = f"{trial.method}, trained on {trial.title}"
-    Detector(classifier, benchmark.train.object_box, search, description).save(folder / MODEL)
-    if not benchmark.test_positives:
-        return trial.record(metrics, steps=steps, ended=ended)
+        del testing["zooms"]
+    testing = flattened({"evaluation": testing}) if data.test_positives else {}
+    return Phase(training_code, training, defaults), Phase(testing_code, testing, defaults)
+
+
+def _other_params(job: Job, data: Benchmark) -> Params:
+    recipe, method, choice = job
+    search = flattened({"search": asdict(recipe.search)}) if method.settings(recipe) else {}
+    targets = {"evaluation.fppw": list(recipe.evaluation.fppw)} if data.test_positives else {}
+    return method.names(recipe) | choice.params() | search | targets
+
+
+def _starting_point(recipe: WindowRecipe, stages: Stages) -> Progress | None:
+    """The checkpoint that the recipe says to carry on from."""
+    progress = load_checkpoint(Path(recipe.resume)) if recipe.resume else None
+    if progress and not stages.can_follow(progress.classifier):
+        raise InputError(f"{recipe.resume}: made with another window, descriptor, chart or method")
+    return progress
+
+
+def _trained(
+    trial: Trial[Job], data: Benchmark, stages: Stages, checkpoint: Path, on_step: OnStep
+) -> Progress:
+    recipe, name, steps = trial.job.recipe, trial.name, len(stages.sizes)
+    progress = load_checkpoint(checkpoint) or _starting_point(recipe, stages) or Progress()
+    if progress.ended or (done := len(progress.levels)) >= steps:
+        say(f"{name}: already trained")
+        return progress
+    setup.check_memory(stages)
+    with bar(name, steps, done) as show:
+        trainer = Trainer(data.train, stages, recipe.seed)
+        gigabytes, seconds = (
+            (stages.memory() + setup.OVERHEAD) / 1e9,
+            stages.seconds(trainer.pool_size),
+        )
+        say(
+            f"{name}: {len(data.train.positives):,} positives and {trainer.pool_size:,} background "
+            f"windows; about {gigabytes:.1f} GB of memory and up to {seconds / 60:.0f} min"
+        )
+        if done:
+            say(f"{name}: resuming after {stages.step_name} {done}")
+        for progress in trainer.steps(progress, show):  # noqa: B020
+            save_checkpoint(checkpoint, progress)
+            done, last = len(progress.levels), progress.levels[-1]
+            on_step(done, last.figures())
+            if progress.ended:
+                say(f"{name}: training ends early: {progress.ended}")
+            else:
+                say(f"{name} {stages.step_name} {done}/{steps}: {last}")
+    return progress
+
+
+def _training_metrics(progress: Progress, data: Benchmark) -> dict[str, float]:
+    model, levels = progress.classifier, progress.levels
+    metrics: dict[str, float] = {"train_positives": len(data.train.positives)}
+    seconds = {"train_seconds": sum(level.seconds for level in levels)}
+    if not isinstance(model, Cascade):
+        return metrics | seconds
+    each = sum(level.boosting_seconds for level in levels) / sum(level.learners for level in levels)
+    sizes = {"levels": model.stages, "learners": len(model.functions)}
+    return metrics | sizes | seconds | {"round_seconds": each}
+
+
+def _test(trial: Trial[Job], data: Benchmark, progress: Progress, path: Path) -> dict[str, float]:
+    """Write the evidence, and return its counts."""
     began = time.perf_counter()
-    evidence = evaluate_windows(classifier, *test, *grid, levels)
-    return _measured(trial, evidence, folder, metrics, began, steps=steps, ended=ended)
-
-
-def _measured(
-    trial: Trial,
-    evidence: Evidence,
-    folder: Path,
-    metrics: dict[str, float],
-    began: float,
-    **details: object,
-) -> Record:
-    assert isinstance(trial.recipe, WindowRecipe)
-    evidence.save(folder / EVIDENCE)
-    targets = trial.recipe.evaluation.fppw
-    rates = {rate_column(f): r for f, r in zip(targets, evidence.miss_rates(targets)) if r == r}
+    evidence = trial.job.method.test(progress.classifier, data, trial.job.recipe)
+    write_bytes(path, evidence.to_bytes())
     counts = {
         "test_seconds": time.perf_counter() - began,
         "test_positives": len(evidence.positives),
         "test_windows": int(evidence.windows.sum()),
         "learners_per_window": float(evidence.learners_per_window),
     }
-    return trial.record(rates | metrics | counts, **details)
-
-
-def _train_cascade(
-    trial: Trial, recipe: WindowRecipe, benchmark: Benchmark, folder: Path, run: Run
-) -> Progress:
-    checkpoint, train, chart = folder / "checkpoint.npz", benchmark.train, str(recipe.chart)
-    progress, sizes = load_checkpoint(checkpoint), most_learners(recipe)
-    done = len(progress.levels) if progress else 0
-    step = "pass" if recipe.soft else "level"
-    with bar(trial.name, len(sizes), done) as show:
-        trainer = Trainer(train, chart, recipe, recipe.seed, lambda n: show(done + n / sizes[done]))
-        gigabytes = table_bytes(train, chart, recipe) / 1e9 + 0.7
-        minutes = rough_seconds(train, recipe, trainer.pool_size) / 60
-        say(
-            f"{trial.name}: {len(train.positives):,} positives and {trainer.pool_size:,} "
-            f"background windows; about {gigabytes:.1f} GB of memory and up to {minutes:.0f} min"
-        )
-        if done:
-            say(f"{trial.name}: resuming after {step} {done}")
-        for progress in trainer.steps(progress):  # noqa: B020
-            save_checkpoint(checkpoint, progress)
-            done, last = len(progress.levels), progress.levels[-1]
-            run.log_metrics({done: last._asdict()}, "level/")
-            if progress.ended:
-                say(f"{trial.name}: training ends early: {progress.ended}")
-            else:
-                say(f"{trial.name} {step} {done}/{len(sizes)}: {last}")
-    assert progress
-    return progress
-
-
-def log(run: Run, record: Record, folder: Path) -> None:
-    run.log_metrics(dict(enumerate(record.steps, 1)), "level/")
-    if (folder / EVIDENCE).exists():
-        evidence = Evidence.load(folder / EVIDENCE)
-        # A step is 10 log10(FPPW) + 60, so the curves of all runs overlay.
-        curve = [
-            {"miss_rate": rate, "fppw": f}
-            for f, rate in zip(FPPW_GRID, evidence.miss_rates(FPPW_GRID))
-        ]
-        run.log_metrics(dict(enumerate(curve)), "det/")
-        fppw, missed = evidence.level_points()
-        levels = [
-            {"test_fppw": f, "test_miss_rate": rate} for f, rate in np.column_stack([fppw, missed])
-        ]
-        run.log_metrics(dict(enumerate(levels, 1)), "level/")
-    if (folder / MODEL).exists():
-        log_model(run, folder / MODEL)
+    for zoom in trial.testing.settings.get("evaluation.zooms", ()):
+        shares = found_when_enlarged(progress.classifier, data.test_positives, zoom)
+        counts |= {f"found_{zoom:g}x_{strategy}": share for strategy, share in shares.items()}
+    return counts

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from rcov.kernels.dense import all_symmetric, pack
 from rcov.kernels.spectral import EXP, LOG, MATRIX, NORM, POWER, VECTOR
+from rcov.kernels.symbols import Symbol
 from rcov.spd.checks import Batch, as_real, same_size
 from rcov.spd.graded import whitened_svd
 from rcov.spd.routes import Task, apply, cores_for, factor, triangle
@@ -19,7 +20,11 @@ def _shaped(rows: np.ndarray, shape: tuple[int, ...], single: bool) -> Any:
     return rows.reshape(shape).astype(np.float32 if single else np.float64, copy=False)[()]
 
 
-def _function(X: ArrayLike, task: Task) -> np.ndarray:
+def _function(X: Any, task: Task) -> Any:
+    if isinstance(X, Symbol):  # a chart is being traced
+        if task.function == EXP:
+            raise TypeError("spd.expm is not among the operations that can be traced")
+        return X.function("logm") if task.function == LOG else X.function("powm", task.power)
     x = Batch.of(X, "X")
     return _shaped(apply(x, task), (*x.shape, x.d, x.d), x.single)
 

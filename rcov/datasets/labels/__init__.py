@@ -36,7 +36,7 @@ def _photo(path: Path, sheet: Sheet, category: str, dropped: Counter[str]) -> Ph
     boxes = corners.reshape(-1, 4).clip(0, size * 2)
     seen = (boxes[:, 2:] - boxes[:, :2] >= 1).all(1)
     dropped["repeat another"] += len(labels) - len(distinct)
-    dropped["have under a pixel inside their image"] += np.count_nonzero(~seen)
+    dropped["have under a pixel inside their image"] += int((~seen).sum())
     ignored = np.array([label.ignored for label in distinct], bool)
     return Photo(path, boxes[seen & ~ignored], boxes[seen & ignored])
 

@@ -32,8 +32,8 @@ def read_coco(path: Path) -> dict[object, Sheet]:
             ignored = any(is_true(each.get(flag)) for flag in ("iscrowd", "ignore"))
             attributes = each.get("attributes")  # where CVAT puts the rotation
             turned = each | (attributes if isinstance(attributes, dict) else {})
-            box = (x, y, x + width, y + height)
-            box = enclosing(box, number(turned.get("rotation") or 0, path))
+            degrees = number(turned.get("rotation") or 0, path)
+            box = enclosing((x, y, x + width, y + height), degrees)
             label = Label(names[str(each["category_id"])], box, ignored)
             by_text[str(each["image_id"])].labels.append(label)
     except InputError:

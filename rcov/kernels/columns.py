@@ -1,0 +1,17 @@
+"""Batches with one sample a column, which kernels read 16 columns at a time."""
+
+import numpy as np
+
+from rcov.kernels.tracing import LANES
+
+
+def whole_vectors(count: int) -> int:
+    return -(-count // LANES) * LANES
+
+
+def padded(values: np.ndarray) -> np.ndarray:
+    """A float32 copy with zeros added along the last axis, up to a multiple of 16."""
+    count = values.shape[-1]
+    out = np.zeros((*values.shape[:-1], whole_vectors(count)), np.float32)
+    out[..., :count] = values
+    return out

@@ -1,0 +1,1 @@
+"""Tables, figures and comparisons, from records. Each gives files as bytes, by name."""

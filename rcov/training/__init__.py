@@ -1,0 +1,1 @@
+"""Making a model: samples, augmentation, mining and stages."""

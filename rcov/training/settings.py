@@ -1,0 +1,101 @@
+"""What a recipe can set about training. The defaults are the paper's, where it gives one."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from rcov.detect.settings import Search
+
+Count = Annotated[int, Field(ge=1, le=1_000_000)]
+Fraction = Annotated[float, Field(gt=0, lt=1)]
+Positive = Annotated[float, Field(gt=0)]
+ScaleStep = Annotated[float, Field(ge=1.01)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Descriptor(Settings):
+    cell: Literal[1, 2, 4, 8] = 2
+    features: tuple[str, ...] = Field(("paper",), min_length=1, max_length=8)
+    means: bool = False
+    jitter: float = Field(2e-3, ge=2e-5)
+
+
+class Boosting(Settings):
+    loss: Literal["logit", "gentle", "ada"] = "logit"
+    weak_learner: Literal["linear", "stump", "lda", "svm"] = "linear"
+    subwindows: Count = 200
+    finalists: Count | None = None
+    ridge: float = Field(0.1, ge=1e-5)
+    shrinkage: float = Field(1.0, gt=0, le=1)
+    weight_floor: float = Field(0.05, ge=1e-12, le=0.25)
+    balanced: bool = True
+
+
+class Mining(Settings):
+    negatives: Count = 10_000
+    stride: Count = 4
+    scale_step: ScaleStep = 1.1
+    mirror: bool = True
+    border: int | None = Field(None, ge=0, le=256)  # None is as far as the objects' windows reach
+    max_overlap: float = Field(0.25, ge=0, lt=1)
+
+
+class Levels(Settings):
+    count: Count = 30
+    detection_rate: float = Field(0.998, gt=0, le=1)
+    rejection_rate: Fraction = 0.35
+    margin: float = Field(0.2, ge=0, lt=1)
+    max_learners: Count = 100
+
+
+class Soft(Settings):
+    learners: tuple[Count, ...] = Field((32, 128, 256), min_length=1)
+    kept_negatives: Count = 15_000
+    floor: float = -2.0
+    hard: float = -0.5
+    decoys: float = Field(0.0, ge=0, le=10)
+    lost_positives: float = Field(0.01, ge=0, lt=1)
+
+
+class Augmentation(Settings):
+    copies: int = Field(0, ge=0, le=100)
+    shift: float = Field(2.0, ge=0)
+    zoom: float = Field(1.05, ge=1, le=2)
+
+
+class KernelTraining(Settings):
+    samples: int = Field(4000, ge=32)
+    mining_passes: int = Field(2, ge=0, le=20)
+    stride: Count = 16
+    widths: tuple[Positive, ...] = Field((0.25, 0.5, 1.0), min_length=1)
+    C: Positive = 10.0
+    lam: float = Field(10.0, ge=0)
+    jitter: float = Field(2e-3, ge=2e-5)
+
+
+class Training(Settings):
+    descriptor: Descriptor = Descriptor()
+    boosting: Boosting = Boosting()
+    mining: Mining = Mining()
+    levels: Levels = Levels()
+    augmentation: Augmentation = Augmentation()
+    soft: Soft | None = None
+
+    def at_border(self, border: int) -> Self:
+        """With `mining.border`, unless that is set."""
+        known = border if self.mining.border is None else self.mining.border
+        return self.model_copy(update={"mining": self.mining.model_copy(update={"border": known})})
+
+
+# What `rcov.train` uses. The `custom` recipe says the same.
+OWN_TRAINING = Training(
+    descriptor=Descriptor(cell=4, features=("texture", "oriented"), means=True),
+    boosting=Boosting(subwindows=40, shrinkage=0.5, weight_floor=1e-3),
+    soft=Soft(floor=-1.5, lost_positives=0.002, learners=(16, 64, 128, 256), kept_negatives=10_000),
+    mining=Mining(negatives=4000, stride=8, scale_step=1.2),
+    augmentation=Augmentation(copies=3),
+)
+OWN_SEARCH = Search(threshold=1.5, grouping="vote")

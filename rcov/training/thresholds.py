@@ -1,0 +1,34 @@
+"""Where a cascade's thresholds go, given the scores of its training samples."""
+
+import math
+
+import numpy as np
+
+from rcov.learn.losses import probability
+from rcov.training.settings import Levels, Soft
+
+
+def level_threshold(
+    positives: np.ndarray, negatives: np.ndarray, rule: Levels
+) -> tuple[float, bool]:
+    """A threshold for these scores, and whether they meet section 5's stopping rule."""
+    worst_kept = np.sort(positives)[-math.ceil(rule.detection_rate * len(positives) - 1e-9)]
+    last_rejected = np.sort(negatives)[math.ceil(rule.rejection_rate * len(negatives) - 1e-9) - 1]
+    met = probability(worst_kept) - probability(last_rejected) > rule.margin
+    return float(min(last_rejected, np.nextafter(worst_kept, np.float32(-np.inf)))), bool(met)
+
+
+def soft_thresholds(traces: np.ndarray, settings: Soft) -> np.ndarray:
+    """A threshold for each learner, from the positives' running sums, of shape (learners, n).
+
+    Each gives up a share of the positives, most of it early, where rejection saves most time.
+    None is above `floor`, since late sums are higher on training people than on new ones.
+    """
+    shares = np.arange(1, len(traces) + 1) ** -1.5
+    losses = np.cumsum(shares / shares.sum()) * settings.lost_positives * traces.shape[1]
+    alive, thresholds = np.ones(traces.shape[1], bool), []
+    for sums, lost in zip(traces, losses):
+        allowed = max(int(lost - np.count_nonzero(~alive)), 0)
+        thresholds.append(min(np.sort(sums[alive])[allowed] - 1e-3, settings.floor))
+        alive &= sums > thresholds[-1]
+    return np.array(thresholds)

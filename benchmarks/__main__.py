@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pandas as pd
 from llvmlite.binding import get_host_cpu_name
+from rcov.runner.text import markdown_table, write_csv
 
 from benchmarks.timing import Row
 from rcov.files import write_text
 from rcov.kernels import threads
-from rcov.runner.text import markdown_table, write_csv
 
 PARTS = ("training", "detection", "geometry", "estimators", "commands")
 OUT = Path("results/bench")

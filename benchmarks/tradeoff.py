@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pandas as pd
-
 from rcov.runner.text import new_figure, save_figure
 
 RESULTS = Path("results")

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 from pyriemann.geometry.mean import mean_riemann
 from pyriemann.geometry.tangentspace import tangent_space
+from rcov.detect.mining import NegativePool
+from rcov.detect.training import Trainer
+from rcov.learn.charts import MEAN_TOLERANCE
 
 from benchmarks.timing import Row, best_time
 from rcov.datasets.synthetic import generate_synthetic
 from rcov.descriptors.tables import Subwindow, Windows, subwindow_pool
-from rcov.detect.mining import NegativePool
 from rcov.detect.settings import Training
-from rcov.detect.training import Trainer
 from rcov.kernels.threads import serial_blas, thread_map
-from rcov.learn.charts import MEAN_TOLERANCE
 
 PEOPLE, NEGATIVES = 2416, 10_000
 

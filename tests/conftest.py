@@ -4,12 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import TINY
+from support import TINY, train
 
 from rcov.datasets.synthetic import generate_synthetic, scene
 from rcov.detect.detector import Detector
-from rcov.detect.settings import Training
-from rcov.detect.training import Trainer
+from rcov.training.settings import Training
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 DATA = os.environ.pop("RCOV_DATA", None)
@@ -44,12 +43,12 @@ def settings():
 
 @pytest.fixture(scope="session")
 def history(synthetic, settings):
-    return list(Trainer(synthetic.train, "mean-tangent", settings, 0).steps())
+    return train(synthetic.train, settings)
 
 
 @pytest.fixture(scope="session")
 def detector(synthetic, history):
-    return Detector(history[-1].cascade, synthetic.train.object_box)
+    return Detector(history[-1].classifier, synthetic.train.object_box, border=16)
 
 
 @pytest.fixture(scope="session")

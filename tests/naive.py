@@ -22,8 +22,9 @@ def upper(x, off_diagonal=1.0):
 
 
 def full(entries):
-    i, j = np.triu_indices(8)
-    x = np.empty((*entries.shape[:-1], 8, 8))
+    d = int((2 * entries.shape[-1]) ** 0.5)
+    i, j = np.triu_indices(d)
+    x = np.empty((*entries.shape[:-1], d, d))
     x[..., i, j] = x[..., j, i] = entries
     return x
 
@@ -36,48 +37,108 @@ def derivatives(image, taps):
     return (correlate1d(image.astype(float), taps, axis, mode="nearest") for axis in (1, 0))
 
 
+def _with_positions(*planes):
+    y, x = np.indices(planes[0].shape)
+    return np.dstack([x, y, *planes])
+
+
 def features(image):
     """Eq. 25."""
     ix, iy = map(abs, derivatives(image, [-1, 0, 1]))
     ixx, iyy = map(abs, derivatives(image, [-1, 2, -1]))
-    y, x = np.indices(image.shape)
-    return np.dstack([x, y, ix, iy, np.hypot(ix, iy), ixx, iyy, np.arctan2(ix, iy)])
+    return _with_positions(ix, iy, np.hypot(ix, iy), ixx, iyy, np.arctan2(ix, iy))
+
+
+def votes(image, bins):
+    """Each pixel's share in each orientation, and the gradient's length."""
+    ix, iy = derivatives(image, [-1, 0, 1])
+    low, share = np.divmod(np.arctan2(iy, ix) % np.pi * bins / np.pi, 1)
+    shares = [
+        (low % bins == k) * (1 - share) + ((low + 1) % bins == k) * share for k in range(bins)
+    ]
+    return np.array(shares), np.hypot(ix, iy)
+
+
+def _ends(image, softness):
+    """For the four lines through a pixel: how much brighter one end is, and the other."""
+    wide, (height, width) = np.pad(image.astype(float), 1, "edge"), image.shape
+    corners = [(1, 2), (2, 1), (2, 2), (2, 0), (1, 0), (0, 1), (0, 0), (0, 2)]
+    gaps = np.array([wide[y : y + height, x : x + width] - image for y, x in corners])
+    return np.split(gaps / (abs(gaps) + softness), 2)
+
+
+def feature_planes(name, planes):
+    """Of a built-in map, on grey, red, green and blue planes."""
+    grey = planes[0]
+    if name == "paper":
+        return features(grey)
+    if name == "colour":
+        return _with_positions(*planes[1:], *np.moveaxis(features(grey), -1, 0)[[2, 3, 5, 6]])
+    if name == "oriented":
+        shares, length = votes(grey, 6)
+        return _with_positions(*shares * np.sqrt(length))
+    a, b = _ends(grey, {"texture": 3, "signed": 6, "ridge": 1}[name])
+    if name == "texture":
+        return _with_positions(grey, *abs(a - b), abs((a + b)[:2].sum(0)))
+    if name == "signed":
+        return _with_positions(*2 + (a - b)[:2], *2 + a + b)
+    return _with_positions(*np.sqrt(np.abs([*derivatives(grey, [-1, 0, 1])])), *abs(a + b))
 
 
 def covariance(planes):
     return np.cov(planes.reshape(-1, planes.shape[-1]).T)
 
 
-def normalised_covariance(patch, box, jitter):
-    """Eq. 26, for a patch with a border of one pixel."""
+def normalised(planes, box, jitter):
+    """Eq. 26 for a window's features, and the box's means from the window's, in deviations."""
     top, left, bottom, right = box
-    planes = features(patch)[1:-1, 1:-1]
-    deviations = np.sqrt(covariance(planes).diagonal() + 1e-12)
-    return covariance(planes[top:bottom, left:right] / deviations) + jitter * np.eye(8)
+    scaled = planes / np.sqrt(covariance(planes).diagonal() + 1e-12)
+    part = scaled[top:bottom, left:right]
+    means = (part.mean((0, 1)) - scaled.mean((0, 1)))[2:]
+    return covariance(part) + jitter * np.eye(planes.shape[-1]), means
 
 
-def hog(patch, ys, xs):
-    ix, iy = (each[1:-1, 1:-1] for each in derivatives(patch, [-1, 0, 1]))
-    position, length = np.arctan2(iy, ix) % np.pi * 9 / np.pi, np.hypot(ix, iy)
-    histograms = np.zeros((2, 2, 9))
-    for y in range(ys[0], ys[2]):
-        for x in range(xs[0], xs[2]):
-            low, share = divmod(position[y, x], 1)
-            cell = histograms[int(y >= ys[1]), int(x >= xs[1])]
-            cell[int(low) % 9] += length[y, x] * (1 - share)
-            cell[int(low + 1) % 9] += length[y, x] * share
-    return histograms.ravel() / (np.linalg.norm(histograms) + 1e-9)
+def chart(name, x, base):
+    if name == "mean_tangent":
+        whitener = np.linalg.inv(np.linalg.cholesky(base))
+        return upper(function(whitener @ x @ whitener.T, np.log), 2**0.5)
+    if name == "log_cholesky":
+        root = scipy.linalg.cholesky(x)
+        coordinates = 2 * root / np.sqrt(x.diagonal())
+        np.fill_diagonal(coordinates, np.log(root.diagonal() ** 2))
+        return upper(coordinates)
+    return upper(x) if name == "flattened" else upper(function(x, np.log), 2**0.5)
 
 
-def stage_margins(cascade, patch):
-    """Eq. 27 for every level of a covariance cascade."""
-    outputs = []
-    for row, whitener, g in zip(cascade.subwindows, cascade.whiteners, cascade.functions):
-        matrix = normalised_covariance(patch, row[1:] * cascade.layout.cell, cascade.jitter)
-        vector = upper(function(whitener @ matrix @ whitener.T, np.log), 2**0.5)
-        outputs.append(g[0] * (g[3] + g[4:] @ vector))
-    starts = np.cumsum(cascade.stage_sizes) - cascade.stage_sizes
-    return np.add.reduceat(outputs, starts) - cascade.thresholds
+def hog(grey, ys, xs):
+    shares, length = votes(grey, 9)
+    weighted = (shares * length)[:, 1:-1, 1:-1]
+    cells = [
+        weighted[:, a:b, c:d].sum((1, 2)) for a, b in (ys[:2], ys[1:]) for c, d in (xs[:2], xs[1:])
+    ]
+    return np.ravel(cells) / (np.linalg.norm(cells) + 1e-9)
+
+
+def learner_outputs(cascade, patch):
+    """Each term of eq. 27, for a cascade of built-in covariance maps and a border of one pixel."""
+    encoding, outputs = cascade.encoding, []
+    planes = [feature_planes(each.name, patch)[1:-1, 1:-1] for each in cascade.layout.maps]
+    for (k, *box), base, g in zip(cascade.subwindows, cascade.base_points, cascade.functions):
+        matrix, means = normalised(planes[k], np.array(box) * cascade.layout.cell, encoding.jitter)
+        vector = chart(encoding.charts[k].name, matrix, base[: len(matrix), : len(matrix)])
+        vector = np.append(vector, means if encoding.means else [])
+        slope, low, high, u = *g[:3], g[3] + g[4 : 4 + len(vector)] @ vector
+        outputs.append(slope * u + (high if u > 0 else low))
+    return np.array(outputs)
+
+
+def cascade_score(cascade, patch):
+    sums = np.cumsum(learner_outputs(cascade, patch))[np.cumsum(cascade.stage_sizes) - 1]
+    margins = (sums if cascade.soft else np.diff(sums, prepend=0)) - cascade.thresholds
+    if margins.min() > 0:
+        return margins[-1] if cascade.soft else margins.min()
+    stage = np.argmax(margins <= 0)
+    return stage + 1 - len(margins) + margins[stage] / (1 + abs(margins[stage]))
 
 
 def greedy(boxes, overlap):

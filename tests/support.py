@@ -1,8 +1,12 @@
-"""Running the command, and small recipes."""
+"""Running the command, small recipes, and small trainings."""
 
 import socket
 import subprocess
 import sys
+
+from rcov.runner.formulas import formulas_named
+from rcov.training.loop import Trainer
+from rcov.training.setup import cascade_stages
 
 TINY = """
 dataset = "synthetic"
@@ -26,3 +30,14 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def train(data, settings, chart="mean-tangent", start=None):
+    """The state after each level or pass."""
+    formulas = formulas_named(settings.descriptor.features, chart)
+    return list(Trainer(data, cascade_stages(data, formulas, settings, 0), 0).steps(start))
+
+
+def changed(settings, **tables):
+    values = settings.model_dump()
+    return type(settings)(**values | {k: (values[k] or {}) | v for k, v in tables.items()})

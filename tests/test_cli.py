@@ -2,6 +2,7 @@ import csv
 import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,39 @@ def test_names_stay_text_and_photos_are_never_drawn_over(photos, monkeypatch):
     assert Path("=1.png").read_bytes() == before
 
 
+def test_another_photo_is_never_drawn_over_and_repeating_works(photos):
+    (photos / "2023").mkdir()
+    Image.new("L", (300, 200)).save(other := photos / "2023" / "x.png")
+    shutil.copy(photos / "a/=1.png", photos / "x.png")
+    before, model = other.read_bytes(), ["--model", "model.npz"]
+    for source in ("photos", "photos/x.png"):
+        assert rcov("detect", source, *model, "--draw", "photos/2023").returncode == 1
+    assert other.read_bytes() == before
+    first, second = (rcov("detect", "photos", *model, "--draw", "photos/out") for _ in range(2))
+    assert (first.returncode, second.returncode, first.stdout) == (0, 0, second.stdout)
+
+
+def test_an_unwritable_drawing_loses_no_result(photos):
+    Path("out").mkdir()
+    Path("out/a").touch()
+    result = rcov("detect", "photos", "--model", "model.npz", "--draw", "out")
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert "a/=1.png" in result.stdout
+    assert Path("out/b/=1.png").exists()
+
+
+def test_evaluating_twice_counts_no_figure_as_a_photo_and_keeps_other_results(photos):
+    (photos / "a/=1.txt").write_text("0 0.273 0.48 0.137 0.44")
+    words = ["evaluate", ".", "--model", "model.npz", "--model", "opencv-hog"]
+    first, second, coarse = rcov(*words), rcov(*words), rcov(*words, "--stride", 32)
+    assert (first.stdout, coarse.returncode) == (second.stdout, 0)
+    assert pd.read_csv("evaluation/summary.csv")["photos"].tolist() == [2, 2]
+    old, new = (pd.read_csv(f"evaluation/{each}curves.csv") for each in ("earlier/1/", ""))
+    assert set(old.query("model == 'opencv-hog'").score) != set(
+        new.query("model == 'opencv-hog'").score
+    )
+
+
 def write_signs(folder, count, rng):
     """Photos of a ring with a bar, labelled in YOLO's format."""
     for part in ("images", "labels"):
@@ -94,12 +128,16 @@ def test_following_the_manual_trains_a_detector_for_another_object(project, rng)
         result = rcov(*shlex.split(command)[1:])
         assert result.returncode == 0, result.stderr
     assert pd.read_csv("evaluation/summary.csv")["ap50"][0] > 0.85
+    before = Path("sign-model/model.npz").read_bytes()
+    other = rcov("train", "--images", "signs/test", "--out", "sign-model")
+    assert "another job" in other.stderr
+    assert Path("sign-model/model.npz").read_bytes() == before
 
 
 def test_training_from_crops_and_backgrounds_at_any_window_size(project, synthetic):
     groups = {
-        "crops": synthetic.train.positives[:40],
-        "scenes": [b.read() for b in synthetic.train.backgrounds[:4]],
+        "crops": [crop[0] for crop in synthetic.train.positives[:40]],
+        "scenes": [b.read()[0] for b in synthetic.train.backgrounds[:4]],
     }
     for folder, images in groups.items():
         Path(folder).mkdir()

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from support import rcov
 
-from rcov.runner.recipes import load_recipe
+from rcov.runner.recipe_files import load_recipe
 from rcov.runner.study import run_study
 
 ROOT = Path(__file__).parents[1]

@@ -1,6 +1,7 @@
 """The detector that users load: scan, then each further step, then group."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -8,6 +9,8 @@ import numpy as np
 
 from rcov.descriptors.images import to_planes
 from rcov.detect import modelfile
+from rcov.detect.cascade import Cascade
+from rcov.detect.explanation import Explanation, PaperLearner, paper_learners
 from rcov.detect.grouping import NOTHING, Detections, grouped
 from rcov.detect.scan import Classifier, Grid, scan, score_patches
 from rcov.detect.search import Box, Candidates, accepted_windows
@@ -98,6 +101,34 @@ class Detector:
         planes = self._planes(image)
         grid = Grid.over(planes.shape, self.window, Search(stride=stride).stride)
         return scan(self.classifier, planes, grid).scores
+
+    @property
+    def _cascade(self) -> Cascade:
+        if not isinstance(self.classifier, Cascade):
+            raise InputError("only a cascade has levels and learners")
+        return self.classifier
+
+    @cached_property
+    def learners(self) -> list[PaperLearner]:
+        """Each subwindow, base point and function of eq. 27."""
+        return paper_learners(self._cascade)
+
+    @property
+    def thresholds(self) -> np.ndarray:
+        """Of each level: eq. 27's tau."""
+        return self._cascade.thresholds
+
+    @property
+    def jitter(self) -> float:
+        """What is added to the diagonal of each normalised covariance."""
+        return self._cascade.encoding.jitter
+
+    def explain(self, crop: Any) -> Explanation:
+        """Each level's margin and each learner's contribution, for the crop's centred window."""
+        patch = self.classifier.layout.centred_patch(self._planes(crop))
+        return Explanation.of(
+            self._cascade, patch, float(score_patches(self._cascade, patch[None])[0])
+        )
 
     def searching(self, **options: Any) -> Search:
         """The model's own search, with every option that is not None."""

@@ -12,12 +12,18 @@ from rcov.kernels.compiler import kernel
 from rcov.kernels.eigen import decompose
 from rcov.kernels.householder import whiten
 from rcov.kernels.lanes import as_lanes, exp, log, maximum, splat, sqrt, where
+from rcov.kernels.threads import scratch
 from rcov.kernels.tracing import LANES
 
+GROUP = LANES  # the matrices that cost the same as one
 LOG, EXP, POWER = range(3)
 MATRIX, VECTOR, NORM = range(3)  # the form of the result: whole, as in eq. 12, or its norm alone
 # The rows of `work`, which has shape (SLOTS, d * d, 16).
 INPUT, WHITENER, WHITE, FRAME, NORMALS, VALUES, SPARE, PRECISIONS, BASE, SLOTS = range(10)
+
+
+def workspace(d: int) -> np.ndarray:
+    return scratch("spectral", (SLOTS, d * d, LANES), np.float64)
 
 
 @kernel

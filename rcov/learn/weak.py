@@ -27,6 +27,11 @@ class WeakFunction(NamedTuple):
     def scaled(self, factor: float) -> "WeakFunction":
         return WeakFunction(self.affine, self.slope * factor, self.low * factor, self.high * factor)
 
+    @classmethod
+    def unpacked(cls, row: np.ndarray) -> "WeakFunction":
+        slope, low, high = row[:3].tolist()
+        return cls(np.append(row[4:], row[3]), slope, low, high)
+
     def packed(self) -> np.ndarray:
         head = (self.slope, self.low, self.high, self.affine[-1])
         return np.concatenate([head, self.affine[:-1]], dtype=np.float32)

@@ -1,9 +1,186 @@
-"""The paper's claims."""
+"""Every checkable claim of the boosting paper's sections 5 to 7, beside what was measured.
 
-from rcov.reports.rates import Row
-from rcov.reports.records import Results
+Some need other runs. Those are read from the folders beside this one, by their recipes' names.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from rcov.evaluate.det import Evidence
+from rcov.reports.rates import DRAWS, Row, percent, rows_of
+from rcov.reports.records import MANIFEST, Results, load_results
 from rcov.reports.text import Table
+
+OURS = "mean-tangent"
+RULE = (
+    "A figure holds if it is as good as the paper's, or its interval reaches the paper's. "
+    "A ranking holds if the paired interval excludes 0, and is open if it does not."
+)
+
+
+class Claim(NamedTuple):
+    text: str
+    quoted: str
+    measured: str = "unmeasured"
+    holds: bool | str = ""  # or "open"
+
+
+def _bounds(values: np.ndarray) -> np.ndarray:
+    return np.percentile(values, (2.5, 97.5))
+
+
+def _at(row: Row, fppw: float) -> Row:
+    return Row(row.label, row.records, row.evidence, (fppw,))
+
+
+def _miss_rate(text: str, row: Row, quoted: float, beats: bool = False) -> Claim:
+    rate, low, high = _at(row, 1e-4).estimates[0]
+    holds = (high < quoted or ("open" if low < quoted else False)) if beats else low <= quoted
+    measured = percent(rate, low, high) + "†" * row.is_shifted(1e-4)
+    return Claim(text, f"{100 * quoted:.1f}", measured, holds)
+
+
+def _ranking(text: str, better: Row | None, worse: Row | None, fppw: float = 1e-4) -> Claim:
+    if not (better and worse):
+        return Claim(text, "above 0")
+    gap, low, high = _at(worse, fppw).minus(_at(better, fppw))[0]
+    measured = percent(gap, low, high, "+") + "†" * (
+        better.is_shifted(fppw) or worse.is_shifted(fppw)
+    )
+    return Claim(text, "above 0", measured, low > 0 or (False if high < 0 else "open"))
+
+
+def _fppw_after(evidence: Evidence, level: int, quoted: float) -> Claim:
+    text, theirs = f"FPPW after level {level}", f"{quoted:.1e}"
+    if len(evidence.level_passes) < level:
+        return Claim(text, theirs, "not reached", False)
+    count, photos = evidence.level_passes[level - 1], len(evidence.windows)
+    rate = count / evidence.windows.sum()
+    if count > len(evidence.false_positives):  # its photos are not all on record
+        return Claim(text, theirs, f"{rate:.1e}", rate <= quoted)
+    passed = np.bincount(evidence.false_positive_photos[:count], minlength=photos)
+    drawn = np.random.default_rng(0).multinomial(photos, np.full(photos, 1 / photos), DRAWS)
+    low, high = _bounds(drawn @ passed / (drawn @ evidence.windows))
+    return Claim(text, theirs, f"{rate:.1e} ({low:.1e} to {high:.1e})", low <= quoted)
+
+
+def _one_photo(evidence: Evidence) -> Claim:
+    text = "Share of the whole cascade's false positives that come from one photo"
+    counts = np.bincount(evidence.false_positive_photos[: evidence.level_passes[-1]], minlength=1)
+    if not counts.sum():
+        return Claim(text, "25%", "no false positives", False)
+    drawn = np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), DRAWS)
+    low, high = _bounds(drawn.max(1) / counts.sum())
+    measured = f"{counts.max() / counts.sum():.0%} ({low:.0%} to {high:.0%}) of {counts.sum()}"
+    return Claim(text, "25%", measured, low <= 0.25 <= high)
+
+
+def _cascade(row: Row) -> Iterator[Claim]:
+    levels, evidence = row.records[0].steps, row.evidence[0]
+    met, sizes = sum(not each["capped"] for each in levels), [each["learners"] for each in levels]
+    text = "Levels that keep 99.8% of people and reject 35% of negatives, with a margin of 0.2"
+    yield Claim(text, "30 of 30", f"{met} of {len(levels)}", met == 30)
+    measured = f"{', '.join(map(str, sizes[:3]))}; the longest level has {max(sizes)}"
+    yield Claim("Learners in the first levels", "very few", measured, sum(sizes[:3]) < max(sizes))
+    each = row.mean("learners_per_window")
+    measured = f"{each:.0f} of {sum(sizes):,}"
+    yield Claim(
+        "Learners evaluated on a test window", "only a few", measured, each < sum(sizes) / 20
+    )
+    yield _fppw_after(evidence, 11, 7.5e-3)
+    yield _fppw_after(evidence, 30, 4e-5)
+    yield _miss_rate("Miss % at 1e-4 FPPW", row, 0.068)
+    yield _miss_rate("It is under kernel HOG's (quoted)", row, 0.093, beats=True)
+    left = levels[-1]["pool"]
+    yield Claim("Negatives left for the last level", "order of 100", f"{left:,}", 32 < left < 317)
+    passed = evidence.level_passes
+    late = 1 - (passed[-1] / max(passed[-6:][0], 1)) ** (1 / max(len(passed[-6:]) - 1, 1))
+    text = "Test windows that each of the last five levels rejects"
+    yield Claim(text, "under the 35% of training", f"{late:.0%}", late < 0.35)
+    yield _one_photo(evidence)
+
+
+def _strategies(row: Row) -> Iterator[Claim]:
+    """On the test crops, enlarged. They have less detail than people who are really that large."""
+    for zoom, quoted in ((1.5, "almost the same"), (2, "almost the same"), (3, "lower")):
+        text = f"People found when enlarged {zoom}x: scaling the window, against the image"
+        window, image = (row.mean(f"found_{zoom}x_{way}") for way in ("window", "image"))
+        is_lower = window < image - 0.03
+        shares = f"{window:.1%} against {image:.1%}"
+        yield (
+            Claim(text, quoted, shares, is_lower == (zoom > 2))
+            if image > 0
+            else Claim(text, quoted)
+        )
+
+
+def _beside(results: Results, name: str) -> dict[str, Row]:
+    folder = results.folder.parent / name
+    found = rows_of(load_results(folder)) if (folder / MANIFEST).exists() else []
+    return {row.label: row for row in found}
+
+
+def _ablations(results: Results, rows: dict[str, Row]) -> Iterator[Claim]:
+    seeded = _beside(results, "inria-tangents")
+    mean, identity = ((seeded or rows).get(name) for name in (OURS, "identity-tangent"))
+    seeds = f", over {len(mean.records)} seeds" if mean and seeded else ""
+    yield _ranking(
+        f"Points of miss rate at 1e-4: the identity minus the mean{seeds}", mean, identity
+    )
+    if mean and identity and seeded:
+        ours, theirs = (
+            [r.metrics["learners_per_window"] for r in e.records] for e in (mean, identity)
+        )
+        measured = (
+            f"{min(ours):.1f} to {max(ours):.1f}, against {min(theirs):.1f} to {max(theirs):.1f}"
+        )
+        text = f"Learners a window: the mean against the identity{seeds}"
+        yield Claim(text, "not stated", measured, max(ours) < min(theirs) or "open")
+    for name in ("flattened", "hog"):
+        yield _ranking(
+            f"The same: {name} minus the identity", rows.get("identity-tangent"), rows.get(name)
+        )
+    yield _ranking(
+        "The same: linear HOG (OpenCV's) minus the mean", rows[OURS], rows.get("opencv-hog")
+    )
+
+
+def _elsewhere(results: Results) -> Iterator[Claim]:
+    daimler, text = _beside(results, "daimler").get(OURS), "Daimler: FPPW after 15 levels"
+    rates = [each.level_points()[0][-1] for each in daimler.evidence] if daimler else []
+    measured = f"{np.mean(rates):.3f} ({min(rates):.3f} to {max(rates):.3f})" if rates else ""
+    yield Claim(text, "0.05", measured, min(rates) <= 0.05) if rates else Claim(text, "0.05")
+    for name, data in (("daimler-backgrounds", "Daimler"), ("inria-18x36", "INRIA at 18x36")):
+        rows = _beside(results, name)
+        yield _ranking(f"{data}: HOG minus covariance at 1e-4", rows.get(OURS), rows.get("hog"))
+    first, *others = _beside(results, "inria-boosters").values() or [None]
+    for row in others:
+        assert first and row
+        gap, low, high = _at(row, 1e-4).minus(_at(first, 1e-4))[0]
+        text = f"Reduced recipe, at 1e-4: {row.label} minus {first.label}"
+        mark = "†" * row.is_shifted(1e-4)
+        yield Claim(text, "comparable", percent(gap, low, high, "+") + mark, low <= 0 <= high)
 
 
 def claims_table(results: Results, rows: list[Row]) -> Table:
-    raise NotImplementedError
+    """Empty unless the paper's own method is among the rows."""
+    named = {row.label: row for row in rows}
+    if OURS not in named or not len(named[OURS].evidence[0].level_passes):
+        return []
+    claims = [*_cascade(named[OURS]), *_strategies(named[OURS])]
+    claims += [*_ablations(results, named), *_elsewhere(results)]
+    return [
+        {
+            "Claim": claim.text,
+            "Quoted": claim.quoted,
+            "Measured": claim.measured,
+            "Holds": claim.holds
+            if isinstance(claim.holds, str)
+            else "yes"
+            if claim.holds
+            else "no",
+        }
+        for claim in claims
+    ]

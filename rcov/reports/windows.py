@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rcov.evaluate.det import FPPW_GRID
-from rcov.reports.claims import claims_table
+from rcov.reports.claims import RULE, claims_table
 from rcov.reports.det_figure import draw_det
 from rcov.reports.rates import Row, differences, percent, rate_name, rows_of
 from rcov.reports.records import Quote, Results
@@ -102,8 +102,8 @@ def window_report(results: Results) -> tuple[list[str | Table], Files]:
     if rows[0].evidence:
         more_parts, more_files = comparison(rows, results.records[0].title, results.quotes)
         parts, files = parts + more_parts, files | more_files
-        if results.recipe.get("claims"):
-            parts += ["## The paper's claims", claims_table(results, rows)]
+        if results.recipe.get("claims") and (claims := claims_table(results, rows)):
+            parts += ["## The paper's claims", RULE, claims]
         elif results.quotes:
             parts += ["## Beside the paper", _beside_the_paper(results.quotes, rows[0])]
     return parts, files

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rcov.kernels import dense, spectral
-from rcov.kernels.spectral import EXP, MATRIX, NORM
-from rcov.kernels.threads import scratch, serial_blas, spans, thread_map
-from rcov.kernels.tracing import LANES
+from rcov.kernels.spectral import EXP, GROUP, MATRIX, NORM, workspace
+from rcov.kernels.threads import serial_blas, spans, thread_map
 from rcov.spd.checks import Batch
 from rcov.spd.graded import whitened_svd
 
@@ -32,10 +31,6 @@ def uses_lanes(count: int, d: int) -> bool:
 def cores_for(batch: Batch) -> AbstractContextManager[None]:
     """Keep BLAS off the cores that a batch will use. After a large product its threads spin on."""
     return serial_blas() if batch.d > 24 and len(batch.matrices) > 1 else nullcontext()
-
-
-def workspace(d: int) -> np.ndarray:
-    return scratch("spectral", (spectral.SLOTS, d * d, LANES), np.float64)
 
 
 def flat(matrices: np.ndarray) -> np.ndarray:
@@ -59,7 +54,7 @@ def triangle(d: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def _in_parts(job: Callable[[slice], bool], count: int, d: int, lanes: bool) -> bool:
     """Share out work in parts of a size that the thread count does not change. Any faults?"""
-    size = LANES * (1 + 60_000 // (d**3 + 30 * d * d + 60)) if lanes else 1 + 10**6 // d**3
+    size = GROUP * (1 + 60_000 // (d**3 + 30 * d * d + 60)) if lanes else 1 + 10**6 // d**3
     if count <= size:
         return job(slice(0, count))
     parts = spans(count, size * (1 + count // (64 * size)))

@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rcov.kernels import spectral
-from rcov.kernels.spectral import LOG, NORM
+from rcov.kernels.spectral import GROUP, LOG, NORM, workspace
 from rcov.kernels.threads import spans, thread_map
-from rcov.kernels.tracing import LANES
 from rcov.spd.checks import ACCURATE, Batch, as_real, as_stack, as_weights, same_size
 from rcov.spd.maps import distance_between, expm, tangent_vectors
-from rcov.spd.routes import Task, apply, cores_for, factor, flat, uses_lanes, workspace
+from rcov.spd.routes import Task, apply, cores_for, factor, flat, uses_lanes
 
 
 def _mean_log(x: Batch, weights: np.ndarray, *whitener_and_frame: np.ndarray) -> np.ndarray:
@@ -92,7 +91,7 @@ def pairwise_distances(X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:
     if Y is not None and 1 in (len(x.matrices), len(y.matrices)):
         return distance_between(x, y).reshape(len(x.matrices), len(y.matrices))
     with cores_for(x):
-        if len(y.matrices) < min(LANES, len(x.matrices)):  # the longer side fills the lanes
+        if len(y.matrices) < min(GROUP, len(x.matrices)):  # the longer side fills the lanes
             return np.ascontiguousarray(_distances(y, x).T)
         return _distances(x, y)
 
@@ -124,7 +123,7 @@ def _distances(x: Batch, y: Batch) -> np.ndarray:
             out[columns, columns] = upper + upper.T
             out[columns, : columns.start] = out[: columns.start, columns].T
 
-    thread_map(fill, spans(len(y.matrices), LANES if lanes else 1)[::-1])
+    thread_map(fill, spans(len(y.matrices), GROUP if lanes else 1)[::-1])
     return out
 
 

@@ -1,5 +1,8 @@
 import json
-from dataclasses import replace
+import pickle
+import subprocess
+import sys
+from dataclasses import dataclass, replace
 
 import naive
 import numpy as np
@@ -7,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rcov import Detector
-from rcov.detect import scan
+from rcov.detect import modelfile, scan
 from rcov.detect.grouping import Detections, greedy, mean_shift
 from rcov.errors import InputError
 
@@ -87,6 +90,74 @@ def test_mean_shift_finds_the_centre_of_each_cluster(rng):
     boxes = np.repeat(true, 80, 0) + np.tile(rng.normal(0, 3, (160, 2)), 2)
     modes = mean_shift(Detections(boxes, np.linspace(2, 1, 160)), 0.65, (0.16, 0.13))
     assert_allclose(modes.boxes, true, atol=1.5)
+
+
+def test_no_search_goes_further_out_than_was_mined(detector, street):
+    near = replace(detector, border=4)
+    wanted, limit = (near.detect(street, padding=p, grouping="none") for p in (32, 4))
+    assert_array_equal(wanted.boxes, limit.boxes)
+    assert len(wanted.boxes) < len(detector.detect(street, padding=32, grouping="none").boxes)
+
+
+@dataclass
+class Widening:
+    """A further step, which moves the boxes and turns the ranking round."""
+
+    offsets: np.ndarray
+    ceiling: float
+
+    def check(self):
+        assert self.offsets.shape == (4,)
+
+    def __call__(self, candidates, image):
+        boxes = candidates.boxes + self.offsets * candidates.scales[:, None]
+        return candidates._replace(boxes=boxes, scores=self.ceiling - candidates.scores)
+
+
+def test_a_further_step_is_applied_and_stored(detector, street, tmp_path, monkeypatch):
+    monkeypatch.setitem(modelfile.KINDS, "widening", Widening)
+    replace(detector, steps=(Widening(np.array([-2.0, 0, 2, 0]), 50),)).save(tmp_path / "m")
+    options = {"grouping": "none", "padding": 0, "max_height": 96}
+    plain = detector.detect(street, **options)
+    found = Detector.load(tmp_path / "m").detect(street, threshold=20, **options)
+    assert_allclose(found.scores, 50 - plain.scores[::-1])
+    assert_allclose(found.boxes[0], plain.boxes[-1] + [-2, 0, 2, 0])
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        [["__import__", [], []]],
+        [["add", [0, 0], []]],
+        [["pixel", [], [0, 900, 0]]],
+        [["pixel", [], [7, 0, 0]]],
+        [["pixel", [], [0, 0.5, 0]]],
+        [["pixel", [], [0, 0, 0]], *[["sqrt", [k], []] for k in range(50_000)]],
+        [["X", [], []], *[["logm", [k], []] for k in range(50)]],
+        [["X", [], []], ["powm", [0], [1e9]]],
+        [["X", [], []], ["constant", [], [3, 3, 1]], ["matmul", [0, 1], []]],
+        "text",
+    ],
+)
+@pytest.mark.parametrize("part", ["map", "chart"])
+def test_a_malformed_or_huge_formula_is_refused(detector, part, nodes, tmp_path):
+    detector.save(path := tmp_path / "model.npz")
+    arrays = dict(np.load(path))
+    header = json.loads(arrays.pop("header").tobytes())
+    encoding = header["classifier"]["encoding"]
+    graph = (encoding["layout"]["maps"] if part == "map" else encoding["charts"])[0]["graph"]
+    graph.update(nodes=nodes, outputs=[len(nodes) - 1] * len(graph["outputs"]))
+    np.savez(path, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+    with pytest.raises(InputError, match="not an rcov model"):
+        Detector.load(path)
+
+
+def test_a_used_detector_works_in_another_process(detector, street):
+    expected = detector.score_map(street)
+    code = "import pickle, sys; m, x = pickle.load(sys.stdin.buffer); print(m.score_map(x).sum())"
+    given = pickle.dumps((detector, street))
+    printed = subprocess.run([sys.executable, "-c", code], input=given, capture_output=True).stdout
+    assert_allclose(float(printed), expected.sum())
 
 
 def test_a_saved_model_scores_the_same(detector, street, tmp_path):

@@ -1,17 +1,21 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from rcov import Detector
 from rcov.datasets.labels import Photo
 from rcov.detect.grouping import Detections
 from rcov.detect.scan import Scan
 from rcov.evaluate import opencv
 from rcov.evaluate.det import Evidence, evaluate_windows
 from rcov.evaluate.photos import average_precision, curve, ignoring_under
+from rcov.runner.photos import evaluate_photos
 
 
 def test_miss_rates_are_read_at_real_thresholds_and_never_beyond_the_curve():
@@ -34,7 +38,7 @@ def test_intervals_resample_photos_not_crops(rng):
 
 def test_level_points_are_those_of_the_shorter_cascades(synthetic, history):
     test = synthetic.test_positives, synthetic.test_photos, synthetic.test_backgrounds[:5]
-    whole, short = (evaluate_windows(history[k - 1].cascade, *test, levels=k) for k in (5, 2))
+    whole, short = (evaluate_windows(history[k - 1].classifier, *test, levels=k) for k in (5, 2))
     assert_array_equal(np.array(whole.level_points())[:, :2], short.level_points())
     assert_array_equal(opencv.evaluate_windows(*test, 8, 1.2).windows, whole.windows)
 
@@ -80,3 +84,14 @@ def test_average_precision_agrees_with_pycocotools(seed):
     for step in (theirs.evaluate, theirs.accumulate, theirs.summarize):
         step()
     assert_allclose(average_precision(found, photos), theirs.stats[1])
+
+
+def test_detections_well_under_the_least_height_count_neither_way(tmp_path, monkeypatch):
+    boxes = np.array([[300, 0, 320, 50], [400, 0, 420, 50], [0, 0, 60, 150], [200, 0, 233, 80.0]])
+    found = Detections(boxes, np.array([4.0, 3, 2, 1]))
+    monkeypatch.setattr(Detector, "detect", lambda *_, **options: found)
+    Image.new("L", (500, 200)).save(path := tmp_path / "a.png")
+    photos = [Photo(path, boxes[2:3], np.empty((0, 4)))]
+    summary = evaluate_photos(["fast"], photos, tmp_path / "out", {}, ignore_under=100)
+    assert summary["log_average_miss_rate"][0] < 1e-9
+    assert len(pd.read_csv(tmp_path / "out/curves.csv")) == 2  # 80 pixels is not under 100 / 1.25

@@ -19,7 +19,7 @@ from rcov.kernels.threads import thread_map
 
 PROBE = "from rcov.kernels import compiler, resample; print(compiler.CACHE)"
 CROP = """import numpy as np; from rcov.kernels.resample import crop
-crop(np.full((2, 2), 7, "u1"), 0, 0, out := np.empty((3, 3), "u1"))
+crop(np.full((1, 2, 2), 7, "u1"), 0, 0, out := np.empty((1, 3, 3), "u1"))
 print(out.sum(), sum(crop.stats.cache_hits.values()))"""
 FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))\n"
 

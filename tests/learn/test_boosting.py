@@ -5,13 +5,17 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from pyriemann.estimation import Covariances
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeRegressor
 
 from rcov import ManifoldMKL, RiemannianLogitBoost, TangentSpace, spd
+from rcov.kernels.columns import padded
 from rcov.learn.losses import LogitBoost
-from rcov.learn.weak import fit_linear, fit_stump, padded
+from rcov.learn.weak import fit_lda, fit_linear, fit_stump, fit_svm
 
 
 def signals(rng, n, classes=2):
@@ -38,6 +42,27 @@ def test_a_stump_finds_the_step(rng):
     assert (
         abs(fit_stump(padded(x), padded(z), padded(np.ones(800)), 0)(padded(x)) - z).mean() < 0.15
     )
+
+
+def test_a_stump_is_nearly_the_best_weighted_one(rng):
+    x, w = rng.normal(size=(800, 5)), rng.random(800)
+    z = np.tanh(x[:, 1]) + rng.normal(0, 0.5, 800)
+    best = DecisionTreeRegressor(max_depth=1).fit(x, z, w).predict(x)
+    ours = fit_stump(padded(x.T), padded(z), padded(w), 0)(padded(x.T))
+    assert w @ (ours - z) ** 2 == pytest.approx(w @ (best - z) ** 2, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("fit", "peer"), [(fit_lda, LinearDiscriminantAnalysis()), (fit_svm, LinearSVC(C=100))]
+)
+def test_lda_and_svm_split_along_scikit_learns_direction(fit, peer, rng):
+    z = np.repeat([1.0, -1.0], 400)
+    x = rng.exponential(size=(800, 4)) @ rng.normal(size=(4, 4)) + 0.4 * z[:, None]
+    learner = fit(padded(x.T), padded(z), padded(np.ones(800)), 1e-6)
+    ours, theirs = learner.affine[:-1], peer.fit(x, z).coef_[0]
+    assert_allclose(ours / np.linalg.norm(ours), theirs / np.linalg.norm(theirs), atol=0.01)
+    above = learner(padded(x.T)) == np.float32(learner.high)
+    assert_allclose([learner.low, learner.high], [z[~above].mean(), z[above].mean()], atol=1e-5)
 
 
 def test_logitboost_is_equations_20_to_22(rng):

@@ -16,7 +16,7 @@ from support import free_port
 
 from rcov.errors import InputError
 from rcov.runner import windows
-from rcov.runner.recipes import load_recipe
+from rcov.runner.recipe_files import load_recipe
 from rcov.runner.study import run_study
 
 
@@ -71,11 +71,11 @@ def server(project, monkeypatch):
     return start
 
 
-def statuses():
+def statuses(experiment="tiny"):
     client = mlflow.MlflowClient(os.environ["MLFLOW_TRACKING_URI"])
     return [
         run.info.status
-        for run in client.search_runs([client.get_experiment_by_name("tiny").experiment_id])
+        for run in client.search_runs([client.get_experiment_by_name(experiment).experiment_id])
     ]
 
 
@@ -104,7 +104,10 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(server):
             )
         )
         remote = running.result(180)
-        assert statuses() == ["FINISHED"] * 6  # the local runs too
+        assert statuses("remote") == ["FINISHED"] * 3
+    os.environ.pop("MLFLOW_TRACKING_URI")  # the store that was served still takes local runs
+    assert (run_study(recipe, out=remote, only=["opencv-hog"]) / "report.md").exists()
+    run_study(recipe, out=local, only=["opencv-hog"])
     assert any("resuming after level" in log.read_text() for log in logs)
     for name in ("models/mean-tangent.npz", "models/hog.npz", "det.csv"):
         assert (remote / name).read_bytes() == (local / name).read_bytes()

@@ -2,7 +2,7 @@ import pytest
 from support import TINY
 
 from rcov.errors import InputError
-from rcov.runner.recipes import SHIPPED, load_recipe
+from rcov.runner.recipe_files import SHIPPED, load_recipe
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in SHIPPED.glob("*.toml")))
@@ -12,7 +12,7 @@ def test_built_in_recipes_load(name):
 
 def test_the_full_recipe_has_the_papers_settings():
     recipe = load_recipe("inria")
-    assert list(recipe.levels.model_dump().values()) == [30, 0.998, 0.35, 0.2, 100]
+    assert list(recipe.levels.model_dump().values()) == [30, 0.998, 0.35, 0.2, 1000]
     assert (recipe.boosting.subwindows, recipe.mining.negatives) == (200, 10_000)
 
 
@@ -43,7 +43,7 @@ def test_a_bad_setting_is_named(assignment, message):
 
 def test_a_variant_changes_one_method_unless_the_key_is_set():
     def ridges(*assignments):
-        recipe = load_recipe("inria", assignments)
+        recipe = load_recipe("inria-quick", assignments)
         return [recipe.for_method(method).boosting.ridge for method in ("hog", "flattened")]
 
     assert ridges() == [0.1, 0.01]

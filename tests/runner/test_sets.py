@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from rcov.errors import InputError
-from rcov.runner.recipes import load_recipe
+from rcov.runner.recipe_files import load_recipe
 from rcov.runner.study import run_study
 
 

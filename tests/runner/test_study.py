@@ -16,12 +16,15 @@ from support import COMMAND, rcov
 
 from rcov import Detector
 from rcov.errors import InputError
-from rcov.runner import windows
-from rcov.runner.recipes import load_recipe
-from rcov.runner.report import download_study, write_report
+from rcov.reports.folders import rebuild_report
+from rcov.runner import provenance, windows
+from rcov.runner.recipe_files import SHIPPED, load_recipe
 from rcov.runner.study import run_study
-from rcov.runner.tracking import tracking_uri
-from rcov.runner.ui import import_results
+from rcov.runner.tracking.importing import import_results
+from rcov.runner.tracking.store import tracking_uri
+from rcov.runner.tracking.trials import download_study
+from rcov.runner.trials import Phase
+from rcov.runner.work import workplace
 
 LONGER = ["levels.count=12", "methods=[mean-tangent]"]
 
@@ -49,22 +52,30 @@ def test_a_run_writes_its_report_and_logs_everything(project, street, monkeypatc
     assert "Synthetic" in (out / "report.md").read_text()
     assert Detector.load(out / "models" / "mkl.npz").score_map(street).std() > 0
 
-    client, (child, _, _, parent) = runs()
+    client, (child, mkl, peer, parent) = runs()
     assert {child.info.status, parent.info.status} == {"FINISHED"}
     assert child.data.tags["mlflow.parentRunId"] == parent.info.run_id
     assert {"seed", "data_fingerprint", "levels.count"} <= set(child.data.params)
+    assert not {"chart", "levels.count"} & {*mkl.data.params, *peer.data.params}
+    assert not any(key.startswith(("search", "mining", "seed")) for key in peer.data.params)
+    assert "| mean-tangent |" in parent.data.tags["mlflow.note.content"]
     curve = {m.step: m.value for m in client.get_metric_history(child.info.run_id, "det/miss_rate")}
     assert curve[40] == pytest.approx(summary["miss_rate_1e-2"][0], abs=1e-6)
+    assert {m.step for m in client.get_metric_history(child.info.run_id, "det/fppw")} == set(curve)
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking_uri())
-    table = mlflow.pyfunc.load_model(f"runs:/{child.info.run_id}/model").predict(street)
-    np.testing.assert_array_equal(
-        table["score"], Detector.load(out / "models/mean-tangent.npz").detect(street).scores
-    )
+    logged = mlflow.pyfunc.load_model(f"runs:/{child.info.run_id}/model")
+    for params in ({}, {"min_height": 150, "stride": 8, "threshold": 0.2, "grouping": "none"}):
+        expected = Detector.load(out / "models/mean-tangent.npz").detect(street, **params).scores
+        np.testing.assert_array_equal(logged.predict(street, params)["score"], expected)
+    models = client.search_logged_models([child.info.experiment_id])
+    assert sorted(each.tags["method"] for each in models) == ["mean-tangent", "mkl"]
+    assert "rcov @ " in next(project.rglob("requirements.txt")).read_text()
 
-    download_study(child.info.run_id, again := project / "again")
+    for _ in range(2):
+        download_study(child.info.run_id, again := project / "again")
     (again / "summary.csv").unlink()
-    write_report(again)
+    rebuild_report(again)
     assert (again / "summary.csv").read_bytes() == (out / "summary.csv").read_bytes()
 
 
@@ -89,16 +100,132 @@ def test_a_stopped_run_resumes_in_the_same_mlflow_run_with_the_same_model(
     assert model_bytes(resumed) == model_bytes(run(*LONGER, out=Path("unbroken")))
 
 
-def test_methods_run_alone_join_up_but_never_across_recipes(project, monkeypatch):
+def test_methods_run_alone_join_up_and_no_row_is_lost(project, monkeypatch):
+    def methods(folder):
+        return pd.read_csv(folder / "summary.csv")["method"].tolist()
+
     run(only=["hog"])
     out = run("methods=[mean-tangent]")
-    assert pd.read_csv(out / "summary.csv")["method"].tolist() == ["mean-tangent", "hog"]
+    assert methods(out) == ["mean-tangent", "hog"]
     with monkeypatch.context() as patch:
-        patch.delattr(windows, "execute")
+        patch.delattr(windows, "Trainer")
         before = model_bytes(run())
     for change in ("boosting.ridge=0.5", "synthetic_people=50"):
-        assert model_bytes(run(change, only=["mean-tangent"])) != before
-        assert pd.read_csv(out / "summary.csv")["method"].tolist() == ["mean-tangent"]
+        with pytest.raises(InputError, match=r"rows for hog .* would be lost"):
+            run(change, only=["mean-tangent"])
+    assert not (out / "earlier").exists()
+    assert model_bytes(run("boosting.ridge=0.5", "methods=[mean-tangent]")) != before
+    assert methods(out) == [path.name for path in (out / "trials").iterdir()] == ["mean-tangent"]
+    assert model_bytes(out / "earlier/1") == before
+    rebuild_report(out / "earlier/1")
+    assert methods(out / "earlier/1") == ["mean-tangent", "hog"]
+
+
+@pytest.mark.parametrize(
+    "name", ["report.md", "det.png", "models/hog.npz", "work/id", "study.json"]
+)
+def test_a_users_own_file_is_never_overwritten(project, name):
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_text("mine")
+    with pytest.raises(InputError, match=r"not rcov's"):
+        run(out=Path())
+    assert Path(name).read_text() == "mine"
+    assert not any(project.rglob("checkpoint.npz"))
+
+
+def test_an_edited_report_and_another_recipes_folder_are_refused(project):
+    out = run("methods=[hog]")
+    with pytest.raises(InputError, match="another job"):
+        run("name=other", out=out)
+    (out / "report.md").write_text("my notes")
+    for again in (run, lambda: rebuild_report(out)):
+        with pytest.raises(InputError, match=r"report\.md has changed"):
+            again()
+
+
+def test_what_only_reports_or_tests_never_retrains(project, monkeypatch):
+    out = run("methods=[mean-tangent, mkl]")
+    monkeypatch.delattr(windows, "Trainer")
+    tested = pd.read_csv(run("methods=[mean-tangent, mkl]", "evaluation.stride=16") / "summary.csv")
+    assert tested["test_windows"][0] < pd.read_csv(out / "earlier/1/summary.csv")["test_windows"][0]
+    monkeypatch.delattr(windows, "_test")
+    unused = ["search.threshold=0.7", "evaluation.fppw=[0.2]", "augmentation.shift=9"]
+    run("methods=[mean-tangent, mkl]", *unused)
+    assert Detector.load(out / "models/mkl.npz").search.threshold == 0.7
+    assert "miss_rate_2e-1" in pd.read_csv(out / "summary.csv")
+
+
+def test_changed_training_code_retrains_but_a_comment_or_a_new_key_does_not(project):
+    package = shutil.copytree(provenance.PACKAGE, project / "rcov")
+    shutil.copytree(SHIPPED, project / "experiments")
+
+    def after(file, old, new):
+        text = (package / file).read_text()
+        assert old in text
+        (package / file).write_text(text.replace(old, new))
+        result = rcov("run", "tiny.toml", "--method", "mean-tangent")
+        assert result.returncode == 0, result.stderr
+        return "already trained" in result.stderr, model_bytes("results/tiny")
+
+    first = model_bytes(run(only=["mean-tangent"]))
+    (package / "learn/weak.py").write_text((package / "learn/weak.py").read_text() + "# a note\n")
+    assert after("training/settings.py", "    balanced:", "    new: int = 3\n    balanced:") == (
+        True,
+        first,
+    )
+    trained, second = after("learn/boosting.py", "(self.shrinkage)", "(self.shrinkage / 2)")
+    assert (trained, second == first, model_bytes("results/tiny/earlier/2")) == (
+        False,
+        False,
+        first,
+    )
+    assert len(list(project.glob("results/tiny/work/*/checkpoint.npz"))) == 2
+
+
+def test_work_is_not_reused_once_a_default_has_changed(tmp_path):
+    def folder(value, default):
+        with workplace(tmp_path, Phase("code", {"ridge": value}, {"ridge": default})) as found:
+            return found
+
+    assert folder(1, default=1) == folder(1, default=1) != folder(2, default=2)
+
+
+@pytest.mark.parametrize("name", ["renamed", "100%20 a?b#c"])
+def test_a_renamed_project_keeps_its_artifacts(project, name, monkeypatch):
+    shutil.copytree(project, first := project / "first%41")
+    monkeypatch.chdir(first)
+    run("methods=[hog]")
+    monkeypatch.chdir(first.rename(project / name))
+    run()
+    client, (hog, _, *parents) = runs()
+    assert all(client.list_artifacts(each.info.run_id) for each in parents)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking_uri())
+    assert mlflow.pyfunc.load_model(f"runs:/{hog.info.run_id}/model").predict(np.eye(9)).empty
+    assert [path.name for path in project.iterdir() if path.is_dir()] == [name]
+
+
+def test_a_huge_sweep_and_a_job_over_the_memory_limit_are_refused_at_once(project, monkeypatch):
+    with pytest.raises(InputError, match="this one has 2,000,000,000,000"):
+        run(sweeps=[f"seed={','.join(map(str, range(1000)))}"] * 4)
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "100")
+    with pytest.raises(InputError, match=r"the limit here is 0\.1"):
+        run()
+
+
+@pytest.mark.parametrize(
+    "name", ["study.json", "trials/hog/evidence.npz", "trials/hog/record.json"]
+)
+def test_a_damaged_file_gets_one_line_and_hides_no_other_folder(project, name, capsys):
+    good = run("methods=[hog]")
+    bad = shutil.copytree(good, "results/bad", ignore=shutil.ignore_patterns("work"))
+    shutil.copytree(bad, "results/sound")
+    for content in (b"{}", (good / name).read_bytes()[:99]):
+        Path(bad, name).write_bytes(content)
+        with pytest.raises(InputError, match=f"{name}: damaged"):
+            rebuild_report(Path(bad))
+    import_results(good.parent, tracking_uri())
+    assert "bad is not imported" in capsys.readouterr().err
+    assert len(runs("sound")[1]) == 2
 
 
 def test_seeds_and_sweeps_give_means_and_paired_differences(project):
@@ -146,16 +273,20 @@ def test_a_folder_in_use_is_refused(project):
         run()
 
 
-def test_committed_results_are_imported_once_and_marked(project):
-    out = run("name=stored", "methods=[hog]")
-    import_results(out.parent, tracking_uri())
-    assert len(runs("stored")[1]) == 2
-    shutil.rmtree(out / "work")
-    for _ in range(2):
-        import_results(out.parent, tracking_uri())
-    imported = [each for each in runs("stored")[1] if "rcov.imported" in each.data.tags]
-    assert [each.info.run_name for each in imported] == ["hog (imported)", "stored (imported)"]
-    assert "det/miss_rate" in imported[0].data.metrics
+def test_each_folder_is_an_experiment_and_no_run_is_imported_twice(project):
+    def import_copy():
+        shutil.copytree(out, "results/stored", dirs_exist_ok=True)
+        for _ in range(2):
+            import_results(out.parent, tracking_uri())
+
+    out = run(only=["hog"])
+    import_copy()
+    run()
+    import_copy()
+    assert len(runs()[1]) == 3
+    names = [each.info.run_name for each in runs("stored")[1]]
+    assert names == ["hog (imported)", "mean-tangent (imported)", "stored (imported)"]
+    assert "det/miss_rate" in runs("stored")[1][0].data.metrics
 
 
 @pytest.mark.parametrize(

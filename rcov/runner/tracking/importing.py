@@ -5,15 +5,16 @@ from pathlib import Path
 from mlflow import MlflowClient
 
 from rcov.errors import InputError
-from rcov.reports.records import MANIFEST, MODEL, load_results, trial_files
+from rcov.reports.records import MANIFEST, MODEL, Results, load_results, trial_files
 from rcov.runner.progress import say
 from rcov.runner.tracking.runs import Run, connected, finished_runs
 from rcov.runner.tracking.trials import child_tags, log_report, log_trial
+from rcov.runner.tracking.views import save_det_view
 
 
-def import_study(client: MlflowClient, out: Path, experiment: str) -> None:
+def import_study(client: MlflowClient, results: Results, experiment: str) -> None:
     """Log the folder's trials that the experiment lacks, marked as imported."""
-    results = load_results(out)
+    out = results.folder
     known = {run.data.tags.get("rcov.key") for run in finished_runs(client, experiment, True)}
     if not (new := [pair for pair in enumerate(results.records) if pair[1].key not in known]):
         return
@@ -35,11 +36,18 @@ def import_study(client: MlflowClient, out: Path, experiment: str) -> None:
                 log_trial(run, record, out / "trials" / record.name, model)
 
 
-def import_results(results: Path, uri: str) -> None:
-    """Each output folder is an experiment. One that is damaged does not hide the rest."""
+def import_results(results: Path, uri: str) -> dict[str, str]:
+    """Make each output folder an experiment, and return the views of those with DET curves.
+
+    One that is damaged does not hide the rest.
+    """
+    views = {}
     for out in sorted(path.parent for path in results.glob(f"*/{MANIFEST}")):
         try:
             with connected(uri) as client:
-                import_study(client, out, out.name)
+                import_study(client, stored := load_results(out), out.name)
+                if view := save_det_view(client, out.name, stored):
+                    views[out.name] = view
         except (InputError, OSError, TypeError, ValueError, AttributeError) as error:
             say(f"{out} is not imported: {error}")
+    return views

@@ -8,7 +8,7 @@ endif
 RUN = $(BIN)/rcov run $(1) $(foreach method,$(METHOD),--method $(method)) $(ARGS)
 
 .PHONY: install demo test wheel-test reproduce-inria reproduce-eth80 reproduce-daimler
-.PHONY: evaluate-fudan ui notebooks bench pins
+.PHONY: evaluate-fudan ui lab notebooks bench pins
 
 install: $(INSTALLED)
 
@@ -45,11 +45,14 @@ test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 # Installs the wheel in a new environment, so it needs the package index.
 wheel-test: install
 	$(BIN)/pytest -m install
+
+lab: install
+	$(BIN)/jupyter lab --ip 127.0.0.1 --notebook-dir notebooks $(ARGS)
 
 notebooks: install
 	$(BIN)/python -m nbconvert --to html --execute --output-dir build/notebooks notebooks/*.ipynb

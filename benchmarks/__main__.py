@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pandas as pd
 from llvmlite.binding import get_host_cpu_name
-from rcov.runner.text import markdown_table, write_csv
 
 from benchmarks.timing import Row
-from rcov.files import write_text
+from rcov.files import write_bytes, write_text
 from rcov.kernels import threads
+from rcov.reports.text import csv_file, markdown_table
 
 PARTS = ("training", "detection", "geometry", "estimators", "commands")
 OUT = Path("results/bench")
@@ -35,7 +35,7 @@ def main() -> None:
         for row in import_module(f"benchmarks.{part}").run():
             rows.append(row)
             print("  ".join(shown(row).values()), flush=True)
-        write_csv(OUT / f"{part}.csv", pd.DataFrame(rows))
+        write_bytes(OUT / f"{part}.csv", csv_file(pd.DataFrame(rows)))
     packages = ("numba", "numpy", "pyriemann", "opencv-python-headless")
     sections = [
         f"# Benchmarks\n\n`make bench` on {threads.COUNT} of "

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 import pandas as pd
-from rcov.runner.text import new_figure, save_figure
+
+from rcov.files import write_bytes
+from rcov.reports.text import figure_files, new_figure
 
 RESULTS = Path("results")
 RUNS = {
@@ -33,12 +35,7 @@ def main() -> None:
         axes.set(xscale="log", xlim=(1, 100), ylim=(0, 1.15 * axes.get_ylim()[1]))
         axes.grid(which="both", alpha=0.25)
     panels[0].legend()
-    panels[1].annotate(
-        "OpenCV's miss rate is at its best, far slower settings",
-        (0.02, 0.03),
-        xycoords="axes fraction",
-    )
-    save_figure(figure, RESULTS / "tradeoff.png")
+    write_bytes(RESULTS / "tradeoff.png", figure_files(figure, "tradeoff")["tradeoff.png"])
 
 
 main()

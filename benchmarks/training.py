@@ -1,22 +1,37 @@
 """One boosting round at the size of the paper, on synthetic windows."""
 
+import os
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 from pyriemann.geometry.mean import mean_riemann
 from pyriemann.geometry.tangentspace import tangent_space
-from rcov.detect.mining import NegativePool
-from rcov.detect.training import Trainer
-from rcov.learn.charts import MEAN_TOLERANCE
 
+import rcov
 from benchmarks.timing import Row, best_time
+from rcov import spd
 from rcov.datasets.synthetic import generate_synthetic
-from rcov.descriptors.tables import Subwindow, Windows, subwindow_pool
-from rcov.detect.settings import Training
+from rcov.descriptors.charts import mean_tangent
+from rcov.descriptors.encoding import MEAN_TOLERANCE
+from rcov.descriptors.feature_maps import paper
+from rcov.descriptors.features import FeatureMap, Pixel
+from rcov.descriptors.tables import Layout, subwindow_pool
+from rcov.kernels.tables import Windows
 from rcov.kernels.threads import serial_blas, thread_map
+from rcov.training.cascades import Levels
+from rcov.training.job import TrainingSet
+from rcov.training.mining import NegativePool
+from rcov.training.settings import Boosting, Training
+from rcov.training.setup import Formulas, cascade_stages
 
 PEOPLE, NEGATIVES = 2416, 10_000
+SIZE = "12,416 windows, 200 subwindows"
 
 
 def numpy_round(windows: Windows, pool: np.ndarray, settings: Training) -> float:
@@ -28,11 +43,7 @@ def numpy_round(windows: Windows, pool: np.ndarray, settings: Training) -> float
     entry[rows, columns] = entry[columns, rows] = range(36)
 
     def loss_with(subwindow: np.ndarray) -> float:
-        matrices = (
-            windows.describe(Subwindow(*subwindow), settings.descriptor.jitter)
-            .T[:, entry]
-            .astype(float)
-        )
+        matrices = windows.describe(subwindow, settings.descriptor.jitter).T[:, entry].astype(float)
         base = mean_riemann(matrices[:PEOPLE], tol=MEAN_TOLERANCE, sample_weight=weights[:PEOPLE])
         x = np.column_stack([tangent_space(matrices, base), np.ones(len(signs))])
         fit = np.linalg.solve((x.T * weights) @ x + np.eye(37), (x.T * weights) @ responses)
@@ -42,25 +53,72 @@ def numpy_round(windows: Windows, pool: np.ndarray, settings: Training) -> float
         return min(thread_map(loss_with, pool))
 
 
-def run() -> Iterator[Row]:
-    rng = np.random.default_rng(0)
-    settings = Training()
+def edges(count: int) -> FeatureMap:
+    """A user's map: differences in `count` directions."""
+    offsets = [(y, x) for y in range(3) for x in range(-2, 3) if (y, x) > (0, 0)][:count]
+
+    def differences(pixel: Pixel) -> list[Any]:
+        return [abs(pixel(y, x) - pixel(-y, -x)) for y, x in offsets]
+
+    return rcov.feature_map(255)(differences)
+
+
+def own_tangent(X: Any, base: Any) -> Any:
+    whitener = np.linalg.inv(np.linalg.cholesky(base))
+    return spd.logm(whitener @ X @ whitener.T)
+
+
+@cache
+def _data() -> TrainingSet:
     data = generate_synthetic(PEOPLE // 4).train
-    data = replace(data, positives=[*data.positives] * 4)
-    trainer = Trainer(data, "mean-tangent", settings, 0)
-    layout = trainer.layout
-    negatives = NegativePool(data.backgrounds, layout, settings.mining, data.object_box).sample(
-        NEGATIVES, rng
-    )
-    rounds = trainer.rounds(negatives, rng)
-    next(rounds)
-    ours = best_time(rounds.__next__, 1.5)
-    del trainer, rounds
-    windows = layout.tabulate(
-        np.concatenate([[*map(layout.centred_patch, data.positives)], negatives])
-    )
-    pool = rng.choice(subwindow_pool(layout), settings.boosting.subwindows)
-    theirs = best_time(lambda: numpy_round(windows, pool, settings))
-    yield Row(
-        "boosting round", "12,416 windows, 200 subwindows", ours, "NumPy and pyRiemann", theirs
-    )
+    return replace(data, positives=[*data.positives] * 4)
+
+
+def _negatives(layout: Layout) -> np.ndarray:
+    pool = NegativePool(_data().backgrounds, layout, Training().mining, _data().object_box)
+    return pool.sample(NEGATIVES, np.random.default_rng(0))
+
+
+def round_seconds(features: FeatureMap, chart: Any = mean_tangent, **boosting: int) -> float:
+    settings = Training(boosting=Boosting(**boosting))
+    stages = cascade_stages(_data(), Formulas.of([features], chart), settings, 0)
+    assert isinstance(stages, Levels)
+    next(rounds := stages.rounds(_negatives(stages.layout), np.random.default_rng(0)))
+    return best_time(rounds.__next__, 1.5)
+
+
+def _first_uses() -> list[float]:
+    """In a process with an empty cache: once for what all formulas share, then for new ones."""
+    code = """import time
+from benchmarks.training import *
+data = generate_synthetic(20).train
+tiny = Training(boosting={"subwindows": 2}, mining={"negatives": 20})
+for count in (1, 3, 10, 12):
+    began = time.perf_counter()
+    (formulas := Formulas.of([edges(count)], own_tangent)).check(data)
+    stages = cascade_stages(data, formulas, tiny, 0)
+    next(rcov.training.loop.Trainer(data, stages, 0).steps())
+    print(time.perf_counter() - began)"""
+    with tempfile.TemporaryDirectory() as cache_folder:
+        settings = os.environ | {"NUMBA_CACHE_DIR": cache_folder}
+        printed = subprocess.check_output([sys.executable, "-c", code], env=settings)
+    return [*map(float, printed.split())]
+
+
+def run() -> Iterator[Row]:
+    ours, layout = round_seconds(paper), Layout(128, 64, 2, (paper,))
+    patches = np.concatenate([[*map(layout.centred_patch, _data().positives)], _negatives(layout)])
+    windows = layout.tables.of_patches(patches, layout.tables.memory_for(len(patches)))
+    pool = np.random.default_rng(0).choice(subwindow_pool(layout), 200)
+    theirs = best_time(partial(numpy_round, windows, pool, Training()))
+    del windows
+    yield Row("boosting round", SIZE, ours, "NumPy and pyRiemann", theirs)
+    for name, seconds in (
+        ("8 finalists", lambda: round_seconds(paper, finalists=8)),
+        ("a user's copy of the chart", lambda: round_seconds(paper, own_tangent)),
+        ("a user's 5x5 map", lambda: round_seconds(edges(3))),
+        ("a user's 12x12 map", lambda: round_seconds(edges(10))),
+    ):
+        yield Row(f"boosting round, {name}", SIZE, seconds(), "the first row", ours)
+    for size, seconds in zip(("3x3, and all else", "5x5", "12x12", "14x14"), _first_uses()):
+        yield Row("first level with a new map and chart", size, seconds)

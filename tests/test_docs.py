@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from dataclasses import fields
 from pathlib import Path
 
 import mlflow
@@ -9,7 +10,9 @@ import pytest
 from PIL import Image
 from support import rcov
 
+from rcov.detect.settings import Search
 from rcov.runner.recipe_files import load_recipe
+from rcov.runner.recipes import SetRecipe, WindowRecipe, defaults_of
 from rcov.runner.study import run_study
 
 ROOT = Path(__file__).parents[1]
@@ -24,7 +27,7 @@ def blocks(page, language):
 def photos(project, street):
     for name in ("street.jpg", "photos/a.jpg", "more/b.jpg"):
         Path(name).parent.mkdir(exist_ok=True)
-        Image.fromarray(street).save(name)
+        Image.fromarray(street).save(name, quality=98)
     yield
     mlflow.set_tracking_uri(None)  # an example sets it for the whole process
 
@@ -33,15 +36,27 @@ def photos(project, street):
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
 def test_python_examples_run(page, photos):
-    if page.name == "tracking.md":
+    if page.name in ("tracking.md", "reproducing.md"):
         run_study(load_recipe("tiny.toml", ["name=demo", "methods=[mean-tangent]"]))
     exec("\n".join(blocks(page, "python")), names := {})
-    assert {"model", "vectors"} & set(names)
+    assert {"model", "vectors", "rates"} & set(names)
 
 
 def test_detection_commands_run(photos):
     for line in blocks(ROOT / "docs" / "detecting.md", "sh")[0].splitlines():
-        assert "score" in rcov(*shlex.split(line.partition(">")[0])[1:]).stdout
+        result = rcov(*shlex.split(line.partition(">")[0])[1:])
+        assert (result.returncode, result.stderr) == (0, "")
+        assert ".jpg" in result.stdout.splitlines()[1]  # a box, after the header
+    assert Path("out/street.jpg").exists()
+
+
+def test_the_manual_lists_each_search_option_as_declared_and_each_recipe_key():
+    detecting, recipes = ((ROOT / "docs" / f"{n}.md").read_text() for n in ("detecting", "recipes"))
+    for option in fields(Search):
+        assert f"| `{option.name}` | {option.metadata['meaning']}" in detecting
+    for key in defaults_of(WindowRecipe) | defaults_of(SetRecipe):
+        table, _, name = key.rpartition(".")
+        assert re.search(rf"`{table}\.\*`|[`.\[]{name}[`.]", recipes), key
 
 
 def test_the_example_recipe_loads(project):

@@ -40,5 +40,9 @@ def test_the_wheel_works_outside_the_checkout_and_writes_nothing_to_its_install(
         "env/bin/rcov", "run", "demo", "--set", "synthetic_people=100", "--set", "levels.count=3"
     )
     for model in ("fast", "accurate", "paper"):
-        assert "score" in call("env/bin/rcov", "detect", "street.png", "--model", model)
+        assert "street.png" in call(
+            "env/bin/rcov", "detect", "street.png", "--model", model, "--threshold=0"
+        )
+    old = ROOT / "tests" / "stored" / "cascade.npz"
+    assert "street.png" in call("env/bin/rcov", "detect", "street.png", "--model", old)
     assert installed() == before

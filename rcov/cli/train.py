@@ -43,6 +43,7 @@ def train(
         "custom": own,
         "methods": base.methods[:1],
         "quoted": [],
+        "claims": False,
     }
     changes["descriptor.cell"] = math.gcd(base.descriptor.cell, *own.get("window", ()))
     if recipe in built_in_names():  # their borders suit INRIA

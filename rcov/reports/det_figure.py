@@ -24,6 +24,8 @@ class Curve(NamedTuple):
 
 
 def _panel(axes: Any, curves: dict[int, Curve], targets: tuple[float, ...]) -> None:
+    ticks = [0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1]
+    axes.set(xlim=(min(targets), min(10 * max(targets), 1)), ylim=(ticks[0], 1))
     for colour, curve in curves.items():
         dashes, label = ("-", "--", ":")[colour // 10 % 3], as_label(curve.label)
         axes.loglog(FPPW_GRID, curve.mean, dashes, color=f"C{colour}", label=label)
@@ -32,9 +34,7 @@ def _panel(axes: Any, curves: dict[int, Curve], targets: tuple[float, ...]) -> N
         )
         if curve.levels:
             axes.plot(*curve.levels, "o", color=f"C{colour}", markersize=3)
-    ticks = [0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1]
     axes.set_yticks(ticks, [f"{100 * tick:g}%" for tick in ticks])
-    axes.set(xlim=(min(targets), min(10 * max(targets), 1)), ylim=(ticks[0], 1))
     axes.set(xlabel="False positives per window (FPPW)", ylabel="Miss rate")
     axes.grid(which="both", alpha=0.25)
 

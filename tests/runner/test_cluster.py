@@ -105,12 +105,12 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(server):
         )
         remote = running.result(180)
         assert statuses("remote") == ["FINISHED"] * 3
-    os.environ.pop("MLFLOW_TRACKING_URI")  # the store that was served still takes local runs
-    assert (run_study(recipe, out=remote, only=["opencv-hog"]) / "report.md").exists()
-    run_study(recipe, out=local, only=["opencv-hog"])
     assert any("resuming after level" in log.read_text() for log in logs)
     for name in ("models/mean-tangent.npz", "models/hog.npz", "det.csv"):
         assert (remote / name).read_bytes() == (local / name).read_bytes()
+    os.environ.pop("MLFLOW_TRACKING_URI")  # the store that was served still takes local runs
+    run_study(load_recipe("tiny.toml", ["methods=[hog]"]), out=remote)
+    assert len(list(Path("mlartifacts").rglob("report.md"))) == 2
 
 
 def test_losing_the_tracking_server_stops_clearly_and_loses_no_level(server, monkeypatch, capsys):

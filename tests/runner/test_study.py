@@ -197,7 +197,7 @@ def test_a_renamed_project_keeps_its_artifacts(project, name, monkeypatch):
     run("methods=[hog]")
     monkeypatch.chdir(first.rename(project / name))
     run()
-    client, (hog, _, *parents) = runs()
+    client, (hog, _, _, *parents) = runs()
     assert all(client.list_artifacts(each.info.run_id) for each in parents)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking_uri())
     assert mlflow.pyfunc.load_model(f"runs:/{hog.info.run_id}/model").predict(np.eye(9)).empty

@@ -1,8 +1,8 @@
 """python -m benchmarks.against COMMIT [METHOD] times this checkout beside an earlier commit.
 
-Both run the same probes through public calls, in turn, on the same cores. With a METHOD and RCOV_DATA,
-each also trains it with its own `inria` recipe. The earlier one is stopped once it has had PATIENCE
-times as long. It writes results/bench/against.md.
+Both run the same probes, in turn, on the same cores. With a METHOD and RCOV_DATA, each also trains
+it with its own `inria` recipe. The earlier one is stopped once it has had PATIENCE times as long.
+It writes results/bench/against.md.
 """
 
 import json

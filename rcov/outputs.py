@@ -33,6 +33,9 @@ class Outputs:
         self._jobs: dict[str, dict[str, str]] = {}  # by name, then by checksum
         self._written: dict[str, str] = {}  # the checksum of each file written just now
         self._earlier = ""
+        self._read()
+
+    def _read(self) -> None:
         for line in self._ledger.read_bytes().splitlines() if self._ledger.is_file() else []:
             with suppress(ValueError, TypeError):  # a line that a full disk cut short
                 name, checksum, job = json.loads(line)
@@ -44,6 +47,7 @@ class Outputs:
 
     def __exit__(self, *error: object) -> None:
         if self._written:
+            self._read()  # another process may have drawn other photos here meanwhile
             self._tidy()
 
     def _tidy(self) -> None:

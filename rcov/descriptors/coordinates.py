@@ -15,7 +15,8 @@ from rcov.kernels.columns import padded
 from rcov.kernels.graph import PLAIN, Graph, Node
 from rcov.kernels.symbols import Recorder
 
-MAX_SIZE, MAX_OPERATIONS, MAX_MATRIX_OPERATIONS, MAX_POWER = MAX_FEATURES + 2, 200, 40, 4
+MAX_SIZE, MAX_OPERATIONS, MAX_POWER = MAX_FEATURES + 2, 200, 4
+MAX_INSTRUCTIONS = 60_000  # in its kernel, which then compiles in about half a minute
 ARITIES = dict.fromkeys(("X", "base", "constant"), 0) | {"matmul": 2}
 ARITIES |= dict.fromkeys(("transpose", "cholesky", "inv", "logm", "powm"), 1)
 # Which entries of a chart's result are its coordinates, and their factors.
@@ -60,7 +61,18 @@ class Chart:
     @classmethod
     def of(cls, function: Callable[..., Any], size: int) -> "Chart":
         """Trace `function(X)` or `function(X, base)`, which returns a matrix or a vector."""
-        return _traced(function, size)
+        with tracing("chart", name := name_of(function)):
+            recorder = Recorder()
+            inputs = [recorder.record(leaf, shape=(size, size)) for leaf in ("X", "base")]
+            wanted = inspect.signature(function).parameters.values()
+            count = sum(each.default is each.empty for each in wanted)
+            graph = recorder.graph([function(*inputs[:count])])
+            if not graph.leaves("X"):
+                raise ValueError("it does not depend on X")
+            result = cls(name, graph, size, "full")._result(*_probes(size))
+            if not np.isfinite(result).all():
+                raise ValueError("it gives NaN or infinity for an ordinary covariance")
+            return cls(name, graph, size, _form(result))
 
     @classmethod
     def parse(cls, data: Any) -> "Chart":
@@ -93,14 +105,19 @@ class Chart:
         kept = self._factors != 0
         return self._result(matrices, base)[..., kept] * self._factors[kept]
 
+    def _values(self) -> list[np.ndarray]:
+        """Of every node, on the probes. Those that depend on X have three axes."""
+        every, (x, base) = (
+            Graph(self.graph.nodes, tuple(range(len(self.graph.nodes)))),
+            _probes(self.size),
+        )
+        with np.errstate(all="ignore"):
+            return every.run(_FLOAT64 | {"X": lambda: x, "base": lambda: base})
+
     @cached_property
     def _parts(self) -> tuple[Graph, Graph]:
         """What depends on the base point alone, and the rest, to which that is `given`."""
-        nodes = list(self.graph.nodes)
-        every = Graph(self.graph.nodes, tuple(range(len(nodes))))
-        x, base = _probes(self.size)
-        with np.errstate(all="ignore"):
-            values = every.run(_FLOAT64 | {"X": lambda: x, "base": lambda: base})
+        nodes, values = list(self.graph.nodes), self._values()
         given, start = [], 0
         needed = {k for node, v in zip(nodes, values) if v.ndim == 3 for k in node.operands}
         for index in reversed(range(len(nodes))):  # a transpose costs a kernel nothing
@@ -141,12 +158,6 @@ class Chart:
         return chart_kernel(self._program._replace(carried=carried))
 
     def _check_limits(self) -> None:
-        nodes = self.graph.nodes
-        heavy = sum(
-            4 if n.operation in ("logm", "powm") else ARITIES.get(n.operation, 0) > 0 for n in nodes
-        )
-        if len(nodes) > MAX_OPERATIONS or heavy > MAX_MATRIX_OPERATIONS:
-            raise ValueError("it has too many operations to compile")
         sides = [self.size, *(n for each in self.graph.leaves("constant") for n in each[:2])]
         if type(self.size) is not int or not set(sides) <= set(range(1, MAX_SIZE + 1)):
             raise ValueError(f"its matrices must be from 1x1 to {MAX_SIZE}x{MAX_SIZE}")
@@ -154,6 +165,15 @@ class Chart:
             raise ValueError(f"a matrix power must be from -{MAX_POWER} to {MAX_POWER}, and not 0")
         if not self.graph.leaves("X") or any(self.graph.leaves("X") + self.graph.leaves("base")):
             raise ValueError("it does not depend on X")
+        if len(self.graph.nodes) > MAX_OPERATIONS or self._instructions() > MAX_INSTRUCTIONS:
+            raise ValueError("it has too many operations to compile")
+
+    def _instructions(self) -> float:
+        """Roughly, from what each entry of each matrix that depends on X costs."""
+        d, costs = self.size, dict.fromkeys(("log", "exp", "arctan2"), 20)
+        costs |= {"matmul": d, "cholesky": d, "inv": 2 * d, "logm": 4 * d, "powm": 8 * d}
+        both = zip(self.graph.nodes, self._values())
+        return sum(costs.get(node.operation, 1) * v[0].size for node, v in both if v.ndim == 3)
 
     def check(self) -> None:
         """Compile the kernel, and raise unless it agrees with float64."""
@@ -167,22 +187,6 @@ class Chart:
                     "its float32 kernel differs from NumPy's result. Does it invert a matrix that "
                     "is neither triangular nor positive definite, or cancel large terms?"
                 )
-
-
-@lru_cache(64)
-def _traced(function: Callable[..., Any], size: int) -> Chart:
-    with tracing("chart", name := name_of(function)):
-        recorder = Recorder()
-        inputs = [recorder.record(leaf, shape=(size, size)) for leaf in ("X", "base")]
-        wanted = inspect.signature(function).parameters.values()
-        count = sum(each.default is each.empty for each in wanted)
-        graph = recorder.graph([function(*inputs[:count])])
-        if not graph.leaves("X"):
-            raise ValueError("it does not depend on X")
-        result = Chart(name, graph, size, "full")._result(*_probes(size))
-        if not np.isfinite(result).all():
-            raise ValueError("it gives NaN or infinity for an ordinary covariance")
-        return Chart(name, graph, size, _form(result))
 
 
 def _form(results: np.ndarray) -> str:

@@ -54,13 +54,14 @@ def _unrotated(coefficients: np.ndarray, base_point: np.ndarray) -> np.ndarray:
 
 def paper_learners(cascade: Cascade) -> list[PaperLearner]:
     learners, encoding = [], cascade.encoding
+    whitened = [Chart.of(mean_tangent, each.size) for each in cascade.layout.maps]
     for k, (level, box) in enumerate(zip(_levels(cascade).tolist(), _boxes(cascade))):
         number, g = cascade.subwindows[k, 0], WeakFunction.unpacked(cascade.functions[k])
         features, chart = cascade.layout.maps[number], encoding.charts[number]
         d, affine = features.size, g.affine.astype(float) * (g.slope or 1)
         base_point = cascade.base_points[k, :d, :d] if chart and chart.has_base else np.eye(d)
         coefficients = affine[: encoding.lengths[number]]
-        if chart == Chart.of(mean_tangent, d):
+        if chart == whitened[number]:
             coefficients = _unrotated(coefficients, base_point)
         values = None if g.slope else (g.low, g.high)
         learners.append(

@@ -1,6 +1,7 @@
 """What boosting needs of a manifold (section 7), and three manifolds that have it."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -38,14 +39,14 @@ class Charted(SPD):
     """SPD matrices in the coordinates of any chart."""
 
     def __init__(self, chart: Callable[..., Any]) -> None:
-        self._chart = chart
+        self._chart = cache(partial(Chart.of, chart))  # by size
 
     def mean(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         d = points.shape[-1]
-        return super().mean(points, weights) if Chart.of(self._chart, d).has_base else np.eye(d)
+        return super().mean(points, weights) if self._chart(d).has_base else np.eye(d)
 
     def tangent_vectors(self, points: np.ndarray, base: np.ndarray) -> np.ndarray:
-        chart = Chart.of(self._chart, points.shape[-1])
+        chart = self._chart(points.shape[-1])
         vectors = chart.vectors(np.asarray(points, np.float64), np.asarray(base, np.float64))
         if not np.isfinite(vectors).all():
             raise ValueError(f"the chart {chart.name} gives NaN or infinity on these matrices")

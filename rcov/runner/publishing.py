@@ -1,6 +1,7 @@
 """Putting finished trials into an output folder, with nothing lost that was there."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,10 @@ from rcov.runner.work import check_work
 
 
 def stored_results(out: Path) -> Results | None:
-    return load_results(out) if (out / MANIFEST).exists() else None
+    """None if there are none, or if the user has deleted part of them."""
+    with suppress(FileNotFoundError):
+        return load_results(out) if (out / MANIFEST).exists() else None
+    return None
 
 
 def _source(recipe: Mapping[str, Any]) -> list[Any]:
@@ -83,7 +87,7 @@ class Publisher:
         records = [known[trial.name] for trial in self.trials if trial.name in known]
         with outputs_of(stored) if stored else Outputs(self.out) as outputs:
             work = {(record.name, record.work) for record in records}
-            if stored and any((each.name, each.work) not in work for each in stored.records):
+            if not stored or any((each.name, each.work) not in work for each in stored.records):
                 outputs.set_aside(outputs.current())
             for name, folder in finished.items():
                 for file, place in trial_files(name).items():

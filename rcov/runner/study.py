@@ -122,7 +122,10 @@ def run_study(
     shared = {k: v for k, v in own[0].params.items() if all(t.params.get(k) == v for t in own)}
     shared = {k: v for k, v in shared.items() if k != "method"}
     with alone_in(out) as token, connected(uri) as client:
-        tags = {"rcov.id": digest([token, sorted(t.key for t in own)]), "rcov.data": own[0].title}
+        tags = {
+            "rcov.id": digest([token, sweeps, sorted(t.key for t in own)]),
+            "rcov.data": own[0].title,
+        }
         name, tags["mlflow.source.git.commit"] = experiment_name(out), git_commit()
         with Run(client, name, recipe.name, tags).active() as parent:
             parent.log_params(shared | {"seeds": seeds, "sweep": " ".join(sweeps)})

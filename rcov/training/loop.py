@@ -67,7 +67,7 @@ class Trainer:
     def steps(
         self, start: Progress | None = None, show: Callable[[float], None] = lambda steps: None
     ) -> Iterator[Progress]:
-        """Yield the state after each level or pass, from `start` on. `show` is told how far it is."""
+        """Yield the state after each level or pass, from `start` on. `show` gets the progress."""
         progress, stages, pool, applied = start or Progress(), self._stages, self._pool, 0
         while (done := len(progress.levels)) < len(stages.sizes) and not progress.ended:
             rng, began = np.random.default_rng([self._seed, done]), time.perf_counter()

@@ -8,8 +8,9 @@ import naive
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support import train
 
-from rcov import Detector
+from rcov import Detector, region_covariances, spd
 from rcov.detect import modelfile, scan
 from rcov.detect.grouping import Detections, greedy, mean_shift
 from rcov.errors import InputError
@@ -181,3 +182,33 @@ def test_damaged_and_newer_files_get_a_clear_error(detector, tmp_path):
     np.savez(path, header=np.frombuffer(json.dumps({"version": 99}).encode(), np.uint8))
     with pytest.raises(InputError, match="newer"):
         Detector.load(path)
+
+
+@pytest.mark.parametrize("name", ["paper", "fast"])
+def test_an_explanation_adds_up_to_the_score(name, synthetic):
+    model, verdicts = Detector.load(name), set()
+    crops = [crop[0] for crop in synthetic.test_positives]
+    scores = model.score_windows(crops)
+    for k in (scores.argmax(), scores.argmin()):
+        why = model.explain(crops[k])
+        margin = why.margins[-1] if model.classifier.soft else why.margins.min()
+        if (level := why.rejected_at) is not None:
+            margin = level + 1 - len(why.margins) + why.margins[level] / (1 - why.margins[level])
+        assert_allclose([why.score, margin], scores[k], atol=1e-3)
+        assert len(why.subwindows) == len(why.contributions) == len(model.learners)
+        verdicts.add(why.rejected_at is None)
+    assert verdicts == {True, False}
+    assert len(why.draw().axes[2].patches) == len(why.margins)
+
+
+@pytest.mark.parametrize("chart", ["mean-tangent", "identity-tangent"])
+def test_equation_27_in_the_papers_coordinates_gives_the_margins(chart, synthetic, settings):
+    model = Detector(train(synthetic.train, settings, chart)[-1].classifier, (0, 0, 64, 128))
+    window = np.array([16, 16, 80, 144])
+    for (crop,) in synthetic.test_positives[:8]:
+        sums = np.zeros(len(model.thresholds))
+        for g in model.learners:
+            matrix = region_covariances(crop, g.subwindow + 16, g.features, window=window)
+            vector = spd.tangent_vectors(matrix + model.jitter * np.eye(8), g.base_point)
+            sums[g.level] += g.coefficients @ vector + g.intercept
+        assert_allclose(sums - model.thresholds, model.explain(crop).margins, atol=0.05)

@@ -1,5 +1,7 @@
 import errno
+import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -9,10 +11,11 @@ from pathlib import Path
 import mlflow
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from filelock import FileLock
 from PIL import Image
-from support import COMMAND, rcov
+from support import COMMAND, free_port, rcov
 
 from rcov import Detector
 from rcov.errors import InputError
@@ -346,3 +349,22 @@ def test_daimler_on_the_real_sample_crops(project, data):
                 shutil.copy(path, folder)
     out = run_study(load_recipe("daimler", ["levels.count=4", "boosting.subwindows=10"]), project)
     assert pd.read_csv(out / "summary.csv")["miss_rate_1e-1"][0] < 0.6
+
+
+def test_the_ui_prints_its_link_once_it_listens_and_stops_with_its_command(project):
+    run()
+    words = [*COMMAND, "ui", "--port", str(port := free_port())]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            link = next(line for line in process.stderr if "DET curves of tiny" in line)
+            number = re.search(rf"127.0.0.1:{port}/#/experiments/(\d+)/runs.*ShareKey=det", link)[1]
+            tags = mlflow.MlflowClient(f"http://127.0.0.1:{port}").get_experiment(number).tags
+            servers = psutil.Process(process.pid).children(recursive=True)
+        finally:
+            process.terminate()
+    assert psutil.wait_procs(servers, 30)[1] == []
+    view = json.loads(tags["mlflow.sharedViewState.det"])
+    client, (hog, ours, _) = runs()
+    shown = client.search_runs([number], view["searchFilter"])
+    assert {each.info.run_id for each in shown} == {hog.info.run_id, ours.info.run_id}
+    assert hog.data.tags["mlflow.runColor"] != ours.data.tags["mlflow.runColor"]

@@ -34,7 +34,8 @@ def serve(port: int, results: Path) -> None:
     views = import_results(results, uri)
     options = ["--host", HOST, "--port", str(port), "--workers", "1"]
     options += ["--uvicorn-opts", "--log-level warning"]
-    settings = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **os.environ}
+    settings = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "PYTHONWARNINGS": "ignore"}
+    settings |= os.environ
     settings["MLFLOW_BACKEND_STORE_URI"] = uri  # not an argument, since it may hold a password
     with psutil.Popen([sys.executable, "-m", "mlflow", "ui", *options], env=settings) as server:
         try:
@@ -43,7 +44,9 @@ def serve(port: int, results: Path) -> None:
             if server.poll() is None:
                 for name in [name for name in FIRST if name in views] or list(views)[:3]:
                     say(f"DET curves of {name}: http://{HOST}:{port}/{views[name]}")
-                say(f"All experiments: http://{HOST}:{port}/#/experiments")
+                say(
+                    f"All experiments: http://{HOST}:{port}/#/experiments?workflowType=machine_learning"
+                )
             if server.wait():
                 raise InputError("the MLflow server has stopped")
         finally:

@@ -4,15 +4,15 @@ import json
 
 from mlflow import MlflowClient
 
+from rcov.reports.rates import rate_column
 from rcov.reports.records import Results
 from rcov.runner.tracking.runs import finished_runs
 
 KEY = "det"
-_SECTION = {"uuid": KEY, "name": "DET curves", "display": True, "columns": 1, "cardHeight": 400}
+_SECTION = {"uuid": KEY, "name": "DET curves", "display": True, "columns": 1, "cardHeight": 280}
 _CHART = {
     "uuid": "det-curves",
     "type": "LINE",
-    "displayName": "Miss rate against false positives per window",
     "metricSectionId": KEY,
     "metricKey": "det/miss_rate",
     "selectedMetricKeys": ["det/miss_rate"],
@@ -35,9 +35,11 @@ def save_det_view(client: MlflowClient, experiment: str, results: Results) -> st
     ]
     if not shown:
         return None
+    middle = sorted(results.targets)[len(results.targets) // 2]
     kept = {"deleted": False, "isGenerated": False, "isReordered": True}
     view = {
         "searchFilter": f"attributes.run_id IN ({', '.join(repr(i.run_id) for i in shown[:30])})",
+        "orderByKey": f"metrics.`{rate_column(middle)}`",  # any order but by date unfolds parents
         "orderByAsc": True,
         "runsHiddenMode": "SHOW_ALL",
         "compareRunSections": [_SECTION | kept],
@@ -46,4 +48,5 @@ def save_det_view(client: MlflowClient, experiment: str, results: Results) -> st
     }
     number = shown[0].experiment_id
     client.set_experiment_tag(number, f"mlflow.sharedViewState.{KEY}", json.dumps(view))
-    return f"#/experiments/{number}/runs?compareRunsMode=CHART&viewStateShareKey={KEY}"
+    query = f"workflowType=machine_learning&compareRunsMode=CHART&viewStateShareKey={KEY}"
+    return f"#/experiments/{number}/runs?{query}"

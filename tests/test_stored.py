@@ -49,6 +49,6 @@ def test_a_stored_output_folder_is_reported_joined_and_kept(project):
     before = pd.read_csv(out / "summary.csv")
     rebuild_report(out)
     pd.testing.assert_frame_equal(pd.read_csv(out / "summary.csv"), before)
-    run_study(load_recipe(str(STORED / "recipe.toml")), only=["hog"])
+    run_study(load_recipe(str(STORED / "recipe.toml"), ["mining.border=0"]), only=["hog"])
     pd.testing.assert_series_equal(pd.read_csv(out / "summary.csv").iloc[0], before.iloc[0])
     assert any(out.glob("earlier/*/trials/hog/evidence.npz"))

@@ -46,7 +46,7 @@ def train(
         "claims": False,
     }
     changes["descriptor.cell"] = math.gcd(base.descriptor.cell, *own.get("window", ()))
-    if recipe in built_in_names():  # their borders suit INRIA
+    if recipe in built_in_names():  # their borders suit INRIA's test
         changes |= {"mining.border": None, "search.padding": None}
     chosen = with_values(base, changes | assigned(assignments or ()))
     from rcov.runner.study import run_study

@@ -32,6 +32,7 @@ SOURCE = Source(
 FOLDERS = ("96X160H96/Train/pos", "Train/neg", "70X134H96/Test/pos", "Test/neg")
 WINDOW = (128, 64)
 PERSON = (12.32, 16.0, 51.68, 112.0)  # 96 pixels high, and 0.41 times as wide
+OVERHANG = 16  # the window of a person who touches a photo's edge reaches this far past it
 
 
 def photo_of(crop: Path) -> str:
@@ -55,7 +56,7 @@ def read_inria(data: Path | None, validation: bool = False, colour: bool = False
     return Benchmark(
         "INRIA, validation split" if validation else "INRIA",
         fingerprint([*greys(crops), *scenes, *greys(test_crops), *test_scenes]),
-        TrainingSet(WINDOW, PERSON, crops, backgrounds(scenes, colour)),
+        TrainingSet(WINDOW, PERSON, crops, backgrounds(scenes, colour), OVERHANG),
         test_crops,
         [photo_of(path) for path in test_people],
         backgrounds(test_scenes, colour),

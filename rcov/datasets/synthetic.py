@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from rcov.datasets.benchmark import Benchmark, backgrounds, fingerprint, greys
-from rcov.datasets.inria import PERSON, WINDOW
+from rcov.datasets.inria import OVERHANG, PERSON, WINDOW
 from rcov.training.job import TrainingSet
 
 ZOOM = 2  # drawn at this size and then reduced, for smooth edges
@@ -120,7 +120,7 @@ def generate_synthetic(people: int, colour: bool = False) -> Benchmark:
     return Benchmark(
         "Synthetic pedestrians",
         fingerprint(greys(train, test, *scenes)),
-        TrainingSet(WINDOW, PERSON, train, backgrounds(scenes[0])),
+        TrainingSet(WINDOW, PERSON, train, backgrounds(scenes[0]), OVERHANG),
         test,
         [str(number) for number in range(people)],
         backgrounds(scenes[1]),

@@ -24,7 +24,7 @@ def shown(row: Row) -> dict[str, str]:
     if row.peer_seconds:
         line |= {"Peer": row.peer, "Peer, ms": f"{1e3 * row.peer_seconds:,.3f}"}
         line["Times faster"] = f"{row.peer_seconds / row.seconds:.2f}"
-    return line | ({"Memory": row.note} if row.note else {})
+    return line | ({"Note": row.note} if row.note else {})
 
 
 def main() -> None:

@@ -7,7 +7,9 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
+from itertools import islice
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from pyriemann.geometry.mean import mean_riemann
@@ -24,6 +26,7 @@ from rcov.descriptors.features import FeatureMap, Pixel
 from rcov.descriptors.tables import Layout, subwindow_pool
 from rcov.kernels.tables import Windows
 from rcov.kernels.threads import serial_blas, thread_map
+from rcov.training import screening
 from rcov.training.cascades import Levels
 from rcov.training.job import TrainingSet
 from rcov.training.mining import NegativePool
@@ -63,6 +66,14 @@ def edges(count: int) -> FeatureMap:
     return rcov.feature_map(255)(differences)
 
 
+@rcov.feature_map(255, 255, 255 * 2**0.5, 510, 510, np.pi / 2)
+def own_paper(pixel: Pixel) -> list[Any]:
+    ix, iy = abs(pixel(0, 1) - pixel(0, -1)), abs(pixel(1, 0) - pixel(-1, 0))
+    ixx = abs(2 * pixel() - pixel(0, -1) - pixel(0, 1))
+    iyy = abs(2 * pixel() - pixel(-1, 0) - pixel(1, 0))
+    return [ix, iy, np.hypot(ix, iy), ixx, iyy, np.arctan2(ix, iy)]
+
+
 def own_tangent(X: Any, base: Any) -> Any:
     whitener = np.linalg.inv(np.linalg.cholesky(base))
     return spd.logm(whitener @ X @ whitener.T)
@@ -79,12 +90,30 @@ def _negatives(layout: Layout) -> np.ndarray:
     return pool.sample(NEGATIVES, np.random.default_rng(0))
 
 
-def round_seconds(features: FeatureMap, chart: Any = mean_tangent, **boosting: int) -> float:
+def _rounds(features: FeatureMap, chart: Any = mean_tangent, **boosting: int) -> Iterator[Any]:
     settings = Training(boosting=Boosting(**boosting))
     stages = cascade_stages(_data(), Formulas.of([features], chart), settings, 0)
     assert isinstance(stages, Levels)
-    next(rounds := stages.rounds(_negatives(stages.layout), np.random.default_rng(0)))
+    return stages.rounds(_negatives(stages.layout), np.random.default_rng(0))
+
+
+def round_seconds(*formulas: Any, **boosting: int) -> float:
+    next(rounds := _rounds(*formulas, **boosting))
     return best_time(rounds.__next__, 1.5)
+
+
+def agreement(rounds: int = 25) -> str:
+    """How often the candidate of least loss on all windows is among 8 finalists."""
+    kept, ranked = [], screening.ranked
+
+    def checked(booster: Any, regions: Any, scores: Any, *rest: Any) -> Any:
+        best = min(booster.candidates(scores, regions), key=lambda each: each.loss)
+        kept.append(best.learner.region in (order := ranked(booster, regions, scores, *rest))[:8])
+        return order
+
+    with patch.object(screening, "ranked", checked):
+        list(islice(_rounds(paper, finalists=8), rounds))
+    return f"the same learner in {sum(kept)} of {rounds} rounds"
 
 
 def _first_uses() -> list[float]:
@@ -113,9 +142,10 @@ def run() -> Iterator[Row]:
     theirs = best_time(partial(numpy_round, windows, pool, Training()))
     del windows
     yield Row("boosting round", SIZE, ours, "NumPy and pyRiemann", theirs)
+    screened = round_seconds(paper, finalists=8)
+    yield Row("boosting round, 8 finalists", SIZE, screened, "the first row", ours, agreement())
     for name, seconds in (
-        ("8 finalists", lambda: round_seconds(paper, finalists=8)),
-        ("a user's copy of the chart", lambda: round_seconds(paper, own_tangent)),
+        ("a user's copy of both formulas", lambda: round_seconds(own_paper, own_tangent)),
         ("a user's 5x5 map", lambda: round_seconds(edges(3))),
         ("a user's 12x12 map", lambda: round_seconds(edges(10))),
     ):

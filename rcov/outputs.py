@@ -1,6 +1,7 @@
 """Output folders, where rcov replaces only what it wrote itself, for the same job.
 
 Each has a hidden ledger, with a line of JSON for each file: its name, its checksum and its job.
+A job is `kind:digest`, or empty for a run's files, whose records say what made them.
 """
 
 import hashlib
@@ -66,10 +67,10 @@ class Outputs:
             return None
         return self._jobs[name].get(digest(path.read_bytes()))
 
-    def current(self) -> list[str]:
-        """The files that are as rcov wrote them, apart from those set aside."""
-        names = (name for name in self._jobs if not name.startswith(f"{EARLIER}/"))
-        return [name for name in names if self.job_of(name) is not None]
+    def current(self, kind: str = "") -> list[str]:
+        """The files that are as rcov wrote them for a job of this kind, and are not set aside."""
+        jobs = {n: self.job_of(n) for n in self._jobs if not n.startswith(f"{EARLIER}/")}
+        return [n for n, job in jobs.items() if job is not None and job.rpartition(":")[0] == kind]
 
     def check(self, names: Iterable[str]) -> None:
         """Refuse a job that would replace a file of someone else's."""
@@ -92,13 +93,14 @@ class Outputs:
         self._written[name] = digest(content)
 
     def replace(self, files: Mapping[str, bytes], job: str) -> None:
-        """Make these the folder's files of rcov's. Another job's are set aside, all together."""
+        """Make these the folder's report. That of another job is set aside, all together."""
         self.check(files)
-        if any(self.job_of(name) != job for name in self.current()):
-            self.set_aside(self.current())
+        job, old = f"report:{job}", self.current("report")
+        if any(self.job_of(name) != job for name in old):
+            self.set_aside(old)
         for name, content in files.items():
             self.write(name, content, job)
-        self.remove(set(self.current()) - self.written)
+        self.remove(set(old) - self.written)
 
     @property
     def written(self) -> set[str]:

@@ -18,8 +18,8 @@ from numba.core.codegen import get_host_cpu_features
 
 LANES = 16
 # The float32 lanes of one register. A kernel that is short of registers works on these.
-_FEATURES = config.CPU_FEATURES if config.CPU_NAME else get_host_cpu_features()  # type: ignore[attr-defined]
-REGISTER = LANES if "+avx512f" in (_FEATURES or "") else LANES // 2
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES  # type: ignore[attr-defined]
+REGISTER = LANES if "+avx512f" in _FEATURES else LANES // 2
 FLOAT32, FLOAT64 = ir.FloatType(), ir.DoubleType()
 INT32, INT64 = ir.IntType(32), ir.IntType(64)
 _FLAGS = ("contract", "nsz")  # fused multiply-adds, but NaN and infinity keep their meaning

@@ -59,7 +59,7 @@ class Drawings:
     def save(self, path: Path, picture: Any) -> None:
         """It replaces a drawing of the same photo. That of another is set aside."""
         name, job = self._names[path], os.path.relpath(path, self._outputs.folder)
-        self._outputs.write(name, drawing.picture_file(picture, name), digest(job))
+        self._outputs.write(name, drawing.picture_file(picture, name), f"drawing:{digest(job)}")
 
 
 def detect_all(

@@ -77,6 +77,7 @@ class Boosted:
         }
         maps = [[m.graph.digest, m.ranges, m.histogram] for m in self.formulas.maps]
         charts = [chart and [chart.graph.digest, chart.form] for chart in self.formulas.charts]
+        used = {"soft.learners": None, "boosting.finalists": None} | used  # off is a value too
         used["formulas"] = digest([maps, charts])
         return {key: value for key, value in used.items() if not unused.get(key)}
 

@@ -59,7 +59,9 @@ class Trial(Generic[Job]):
     @property
     def params(self) -> Params:
         used = self.training.settings | self.testing.settings | self.other_params
-        return {"method": self.method} | used
+        return {"method": self.method} | {
+            key: value for key, value in used.items() if value is not None
+        }
 
     @property
     def fingerprint(self) -> str:

@@ -112,6 +112,7 @@ class WindowExperiment:
 def _phases(job: Job, data: Benchmark) -> tuple[Phase, Phase]:
     recipe, method, _ = job
     (training_code, testing_code), defaults = method.code(), defaults_of(WindowRecipe)
+    defaults = defaults | {"soft.learners": None}  # by default there is no such table
     training = method.settings(recipe) | {"data_fingerprint": data.fingerprint}
     training["samples_fingerprint"] = data.samples_fingerprint
     if recipe.resume and training_code:

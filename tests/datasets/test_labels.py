@@ -213,3 +213,10 @@ def test_training_leaves_out_an_exports_test_photos(listed, tmp_path):
     lay_out(tmp_path, files | {"test.txt": "data/b.png" * listed})
     assert [photo.path.name for photo in read_labelled(tmp_path, training=True)] == ["a.png"]
     assert len(read_labelled(tmp_path)) == 2
+
+
+def test_both_spellings_of_an_accent_are_one_class(folder):
+    spellings = ("caf\u00e9", "cafe\u0301")
+    objects = (OBJECT.format(1, 1, 9 + k, 9).replace("cat", s) for k, s in enumerate(spellings))
+    lay_out(folder, {"a.xml": VOC.format("".join(objects))})
+    assert len(read_labelled(folder)[0].boxes) == 2

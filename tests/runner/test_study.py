@@ -19,14 +19,16 @@ from support import COMMAND, free_port, rcov
 
 from rcov import Detector
 from rcov.errors import InputError
+from rcov.outputs import Outputs
 from rcov.reports.folders import rebuild_report
 from rcov.runner import provenance, windows
 from rcov.runner.recipe_files import SHIPPED, load_recipe
-from rcov.runner.study import run_study
+from rcov.runner.study import plan, run_study
 from rcov.runner.tracking.importing import import_results
 from rcov.runner.tracking.store import tracking_uri
 from rcov.runner.tracking.trials import download_study
 from rcov.runner.trials import Phase
+from rcov.runner.windows import WindowExperiment
 from rcov.runner.work import workplace
 
 LONGER = ["levels.count=12", "methods=[mean-tangent]"]
@@ -183,6 +185,23 @@ def test_changed_training_code_retrains_but_a_comment_or_a_new_key_does_not(proj
         first,
     )
     assert len(list(project.glob("results/tiny/work/*/checkpoint.npz"))) == 2
+
+
+def test_a_soft_cascade_with_default_settings_is_not_taken_for_levels(project):
+    Path("plain.toml").write_text('dataset = "synthetic"\nsynthetic_people = 20\nmethods = ["hog"]')
+    levels, soft = (
+        plan(WindowExperiment(None), load_recipe("plain.toml", more), 1, [])[0]
+        for more in ([], ["soft={}"])
+    )
+    assert levels.training.key != soft.training.key
+    assert not levels.training.agrees_with(soft.params)
+    assert not soft.training.agrees_with(levels.params)
+
+
+def test_drawings_in_an_output_folder_outlast_its_runs(project):
+    with Outputs(run("methods=[hog]")) as outputs:
+        outputs.write("a.png", b"drawn", "drawing:1")
+    assert (run("methods=[hog]") / "a.png").exists()
 
 
 def test_work_is_not_reused_once_a_default_has_changed(tmp_path):

@@ -10,7 +10,7 @@ from rcov.datasets.benchmark import images_in
 from rcov.datasets.labels.coco import is_coco
 from rcov.datasets.labels.exports import MASK_FOLDERS, held_out, read_sheets
 from rcov.datasets.labels.matching import Finder
-from rcov.datasets.labels.sheet import Sheet
+from rcov.datasets.labels.sheet import Sheet, composed
 from rcov.descriptors.images import image_size
 from rcov.errors import InputError, notice, some
 
@@ -29,7 +29,7 @@ def _photo(path: Path, sheet: Sheet, category: str, dropped: Counter[str]) -> Ph
             f"{'x'.join(f'{n:g}' for n in sheet.size or ())}, but "
             f"{path} is {size[0]}x{size[1]} when upright. Was it resized or turned after labelling?"
         )
-    labels = [label for label in sheet.labels if label.category == category]
+    labels = [label for label in sheet.labels if composed(label.category) == category]
     distinct = list({(label.box, label.ignored): label for label in labels}.values())
     corners = np.reshape([label.box for label in distinct], (-1, 2, 2))
     corners = np.sort(corners * (size if sheet.relative else 1.0), axis=1)
@@ -44,8 +44,10 @@ def _photo(path: Path, sheet: Sheet, category: str, dropped: Counter[str]) -> Ph
 def _category(sheets: list[Sheet], wanted: str | None, labels: Path) -> str:
     """The class that `wanted` names or numbers, or the only one."""
     every = [label for sheet in sheets for label in sheet.labels]
-    names = {str(label.number): label.category for label in every if label.number is not None}
-    categories = sorted({label.category for label in every})
+    names = {
+        str(label.number): composed(label.category) for label in every if label.number is not None
+    }
+    categories = sorted({composed(label.category) for label in every})
     if not categories:
         raise InputError(f"{labels}: the label files hold no objects")
     if wanted in categories or (not wanted and len(categories) == 1):
@@ -101,7 +103,7 @@ def read_labelled(
         raise InputError(
             f"{labels}: no labels; name a .json or .xml file, or a folder of .xml or .txt files"
         )
-    category = _category(sheets, category, labels)
+    category = _category(sheets, category and composed(category), labels)
     _check_units(sheets)
     matched = _matched(sheets, find, images)
     unlabelled = [path for path in paths if path not in matched]

@@ -1,6 +1,7 @@
 """What every label format is read into."""
 
 import math
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +34,11 @@ def number(text: object, where: object) -> float:
     except ValueError:
         pass
     raise InputError(f"{where}: {str(text)[:40]!r} is not a number")
+
+
+def composed(name: str) -> str:
+    """Editors spell accented letters in two ways, which must not make two classes."""
+    return unicodedata.normalize("NFC", name)
 
 
 def is_true(flag: object) -> bool:

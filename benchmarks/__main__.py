@@ -1,5 +1,6 @@
 """python -m benchmarks [PART ...] writes results/bench/<part>.csv and report.md."""
 
+import json
 import os
 import platform
 import sys
@@ -13,10 +14,13 @@ from llvmlite.binding import get_host_cpu_name
 from benchmarks.timing import Row
 from rcov.files import write_bytes, write_text
 from rcov.kernels import threads
+from rcov.reports.records import as_json
 from rcov.reports.text import csv_file, markdown_table
+from rcov.runner.provenance import git_commit
 
 PARTS = ("training", "detection", "geometry", "estimators", "commands")
 OUT = Path("results/bench")
+MACHINES = OUT / "machines.json"  # where each part last ran
 
 
 def shown(row: Row) -> dict[str, str]:
@@ -27,21 +31,29 @@ def shown(row: Row) -> dict[str, str]:
     return line | ({"Note": row.note} if row.note else {})
 
 
+def machine() -> str:
+    packages = ("numba", "numpy", "pyriemann", "opencv-python-headless")
+    return (
+        f"Commit {git_commit()[:7]}, on {threads.COUNT} of {os.cpu_count()} cores "
+        f"({get_host_cpu_name()}, {platform.system()}), "
+        f"with {', '.join(f'{name} {version(name)}' for name in packages)}."
+    )
+
+
 def main() -> None:
     if unknown := set(sys.argv[1:]) - set(PARTS):
         sys.exit(f"unknown part {unknown.pop()}; there are {', '.join(PARTS)}")
+    machines = json.loads(MACHINES.read_bytes()) if MACHINES.exists() else {}
     for part in sys.argv[1:] or PARTS:
         rows = []
         for row in import_module(f"benchmarks.{part}").run():
             rows.append(row)
             print("  ".join(shown(row).values()), flush=True)
         write_bytes(OUT / f"{part}.csv", csv_file(pd.DataFrame(rows)))
-    packages = ("numba", "numpy", "pyriemann", "opencv-python-headless")
+        write_bytes(MACHINES, as_json(machines := machines | {part: machine()}))
     sections = [
-        f"# Benchmarks\n\n`make bench` on {threads.COUNT} of "
-        f"{os.cpu_count()} cores ({get_host_cpu_name()}, "
-        f"{platform.system()}), with {', '.join(f'{name} {version(name)}' for name in packages)}. "
-        "Each figure is the fastest of repeated calls; a process is timed once."
+        "# Benchmarks",
+        "`make bench`. Each figure is the fastest of repeated calls; a process is timed once.",
     ]
     for part in (part for part in PARTS if (OUT / f"{part}.csv").exists()):
         table = (
@@ -51,6 +63,7 @@ def main() -> None:
         sections += [
             f"## {part.capitalize()}",
             str(about).strip(),
+            machines[part],
             markdown_table([shown(Row(*r)) for r in table.values]),
         ]
     write_text(OUT / "report.md", "\n\n".join(sections) + "\n")

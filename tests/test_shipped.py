@@ -1,5 +1,9 @@
+from dataclasses import replace
+from pathlib import Path
+
 import naive
 import numpy as np
+import pandas as pd
 import pytest
 
 from rcov import Detector
@@ -7,6 +11,7 @@ from rcov.datasets.inria import SOURCE
 from rcov.datasets.labels import read_labelled
 from rcov.descriptors.images import list_images, to_planes
 from rcov.evaluate.photos import match
+from rcov.runner.recipe_files import load_recipe
 
 MODELS = ["paper", "fast", "accurate"]
 
@@ -35,6 +40,18 @@ def test_drawn_people_outscore_backgrounds_and_scores_are_equation_27(name, synt
 def test_photos_without_people_get_few_boxes(name, data):
     photos = list_images(SOURCE.find(data) / "Test/neg")[::15]
     assert sum(len(Detector.load(name).detect(photo).boxes) for photo in photos) < 0.3 * len(photos)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_shipped_model_searches_as_its_recipe_says(name):
+    model = Detector.load(name)
+    assert model.search == replace(load_recipe(name).search, padding=model.border)
+
+
+def test_papers_threshold_is_read_from_its_curve():
+    curves = pd.read_csv(Path(__file__).parents[1] / "results/fudan/own-settings/curves.csv")
+    kept = curves.query(f"model == 'paper' and score > {Detector.load('paper').search.threshold}")
+    assert 0.08 < kept["fppi"].max() <= 0.1
 
 
 def test_depth_changes_no_box(data):

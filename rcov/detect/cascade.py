@@ -129,3 +129,21 @@ class Cascade:
     def score(self, windows: Windows, scores: np.ndarray, first_stage: int = 0) -> int:
         """Write the windows' scores, and return the number of learners evaluated."""
         return run_cascade(self._packed, self.encoding.rows, windows, scores, first_stage)
+
+
+@dataclass(frozen=True)
+class MeanMargin:
+    """A cascade whose accepted windows score their mean margin.
+
+    The least margin is nearly always that of a late level, which saw too few negatives to rank by.
+    """
+
+    cascade: Cascade
+
+    @property
+    def layout(self) -> Layout:
+        return self.cascade.layout
+
+    def score(self, windows: Windows, scores: np.ndarray, first_stage: int = 0) -> int:
+        packed, rows = self.cascade._packed._replace(mean=True), self.cascade.encoding.rows
+        return run_cascade(packed, rows, windows, scores, first_stage)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rcov.descriptors.images import MAX_PIXELS
-from rcov.detect.cascade import Cascade
+from rcov.detect.cascade import Cascade, MeanMargin
 from rcov.detect.pyramid import scales, shrunk
 from rcov.detect.scan import Classifier, Grid, scan
 from rcov.detect.settings import Search
@@ -55,6 +55,8 @@ def accepted_windows(
                 raise InputError("only a cascade can scale its window")
             zoom = 2 ** (math.log2(scale) % 1)  # past 2x the features change, so halve the image
             model = classifier.scaled(zoom)
+        if search.ranking == "mean" and isinstance(model, Cascade):
+            model = MeanMargin(model)
         level = resize(image, shrunk(image.shape, scale / zoom))
         stride = search.stride * round(zoom)
         grid = Grid.over(level.shape, model.layout.window, stride, round(padding * zoom))

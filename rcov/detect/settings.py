@@ -52,6 +52,9 @@ class Search:
     strategy: Literal["image", "window"] = _option(
         "image", "Scale the image; or scale the window up to 2x, and halve the image each octave"
     )
+    ranking: Literal["least", "mean"] = _option(
+        "least", "Which margin over a cascade's levels is the score of an accepted window"
+    )
     grouping: Literal["greedy", "vote", "mean-shift", "none"] = _option(
         "greedy",
         "Greedy suppression; that with a vote among similar boxes; Fig. 9's modes; or none",

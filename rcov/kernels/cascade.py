@@ -27,6 +27,7 @@ class Packed(NamedTuple):
     thresholds: Any
     jitter: float
     soft: bool  # the sum carries on from stage to stage
+    mean: bool = False  # otherwise, an accepted window scores its mean margin, not its least
 
 
 @kernel
@@ -64,7 +65,7 @@ def _run_cascade(
     sums, margins = state[0], state[1]
     stages, evaluated = len(cascade.thresholds), 0
     for k in range(alive):
-        sums[k], margins[k] = 0.0, np.inf
+        sums[k], margins[k] = 0.0, 0.0 if cascade.mean else np.inf
     for stage in range(first_stage, stages):
         evaluated += alive * (cascade.stage_starts[stage + 1] - cascade.stage_starts[stage])
         kept = 0
@@ -82,7 +83,9 @@ def _run_cascade(
                 for row in range(INDEX + 1):
                     windows[row, kept] = batch[row, k]
                 sums[kept] = work[-1, k]
-                margins[kept] = margin if cascade.soft else min(margin, margins[start + k])
+                before = margins[start + k]
+                overall = before + margin / stages if cascade.mean else min(margin, before)
+                margins[kept] = margin if cascade.soft else overall
                 kept += margin > 0
         alive = kept
         if alive == 0:

@@ -93,6 +93,15 @@ def test_mean_shift_finds_the_centre_of_each_cluster(rng):
     assert_allclose(modes.boxes, true, atol=1.5)
 
 
+def test_boxes_can_be_ranked_by_their_mean_margin(detector, street):
+    options = {"grouping": "none", "padding": 0, "max_height": 96}
+    least, mean = (detector.detect(street, ranking=way, **options) for way in ("least", "mean"))
+    assert sorted(least.boxes.tolist()) == sorted(mean.boxes.tolist())
+    left, top = np.rint(mean.boxes[0, :2] - detector.object_box[:2]).astype(int)
+    why = detector.explain(np.pad(street, 1, "edge")[top : top + 130, left : left + 66])
+    assert_allclose(mean.scores[0], why.margins.mean(), atol=1e-4)
+
+
 def test_no_search_goes_further_out_than_was_mined(detector, street):
     near = replace(detector, border=4)
     wanted, limit = (near.detect(street, padding=p, grouping="none") for p in (32, 4))

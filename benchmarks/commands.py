@@ -83,6 +83,7 @@ def run() -> Iterator[Row]:
             yield command(
                 "train",
                 size,
-                f"train --images {photos} --out {photos}-model --set soft.learners=[8,16] --set mining.stride=16",
+                f"train --images {photos} --out {photos}-model "
+                "--set soft.learners=[8,16] --set mining.stride=16",
             )
             yield command("evaluate", size, f"evaluate {photos}")

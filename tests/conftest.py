@@ -11,7 +11,13 @@ from rcov.detect.detector import Detector
 from rcov.training.settings import Training
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
-DATA = os.environ.pop("RCOV_DATA", None)
+DATA = os.environ.get("RCOV_DATA")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _without_data():
+    """Commands must not find the data by themselves. Workers have started by now, and know it."""
+    os.environ.pop("RCOV_DATA", None)
 
 
 @pytest.fixture

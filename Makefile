@@ -49,7 +49,7 @@ test: install
 
 # Installs the wheel in a new environment, so it needs the package index.
 wheel-test: install
-	$(BIN)/pytest -m install
+	$(BIN)/pytest -m install -p no:cacheprovider
 
 lab: install
 	$(BIN)/jupyter lab --ip 127.0.0.1 --notebook-dir notebooks $(ARGS)

@@ -44,12 +44,13 @@ def test_a_stump_finds_the_step(rng):
     )
 
 
-def test_a_stump_is_nearly_the_best_weighted_one(rng):
+def test_a_stump_is_the_best_weighted_one_on_its_grid_of_thresholds(rng):
     x, w = rng.normal(size=(800, 5)), rng.random(800)
-    z = np.tanh(x[:, 1]) + rng.normal(0, 0.5, 800)
-    best = DecisionTreeRegressor(max_depth=1).fit(x, z, w).predict(x)
-    ours = fit_stump(padded(x.T), padded(z), padded(w), 0)(padded(x.T))
-    assert w @ (ours - z) ** 2 == pytest.approx(w @ (best - z) ** 2, rel=0.02)
+    z, centre = np.tanh(x[:, 1]) + rng.normal(0, 0.5, 800), np.average(x, 0, w)
+    steps = 6 / 64 * np.sqrt(np.average((x - centre) ** 2, 0, w))
+    bins = np.floor((x - centre) / steps).clip(-32, 31)
+    best = DecisionTreeRegressor(max_depth=1).fit(bins, z, w).predict(bins)
+    assert_allclose(fit_stump(padded(x.T), padded(z), padded(w), 0)(padded(x.T)), best, atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ RESULTS = Path("results")
 RUNS = {
     "fast": ("fast", 0),
     "accurate": ("accurate", 0),
-    "paper": ("inria", 0),
+    "paper": ("paper", 0),
     "opencv-hog": ("inria", -1),
 }
 
@@ -32,7 +32,7 @@ def main() -> None:
     titles = "INRIA: miss rate at 1e-4 FPPW (%)", "FudanPed: log-average miss rate (%)"
     for axes, title in zip(panels, titles):
         axes.set(title=title, xlabel="ms for a 640x480 frame, at stride 8 and scale step 1.2")
-        axes.set(xscale="log", xlim=(1, 100), ylim=(0, 1.15 * axes.get_ylim()[1]))
+        axes.set(xscale="log", xlim=(1, 300), ylim=(0, 1.15 * axes.get_ylim()[1]))
         axes.grid(which="both", alpha=0.25)
     panels[0].legend()
     write_bytes(RESULTS / "tradeoff.png", figure_files(figure, "tradeoff")["tradeoff.png"])

@@ -31,6 +31,7 @@ frames, found = np.load(sys.argv[1]), []
 for path in sys.argv[2:]:
     model = rcov.Detector.load(path)
     scores = model.score_map(frames[0], 4).ravel().tolist()
+    model.detect(frames[0])  # compiles
     found.append([np.mean([best_time(lambda: model.detect(each), 0.5) for each in frames]), scores])
 print(json.dumps(found))"""
 
@@ -65,8 +66,9 @@ def _rows(old: Path, method: str | None) -> Iterator[tuple[str, float, float, st
     yield "boosting round", _probe(HERE, ROUND), _probe(old, ROUND), ""
     np.save(images := old / "frames.npy", frames(480, 640, 4)[0])
     models = sorted((old / "rcov/detect/models").glob("*.npz"))
-    now, then = (_probe(tree, MODELS, images, *models) for tree in (HERE, old))
-    for path, (ours, scores), (theirs, expected) in zip(models, now, then):
+    turns = [_probe(tree, MODELS, images, *models) for tree in (HERE, old, old, HERE)]
+    for path, first, second, third, fourth in zip(models, *turns):
+        (ours, scores), (theirs, expected) = min(first, fourth), min(second, third)
         gap = abs(np.subtract(scores, expected)).max()
         yield f"its {path.stem} model, 640x480", ours, theirs, f"scores differ by {gap:.1g} at most"
     if method:

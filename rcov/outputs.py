@@ -88,9 +88,10 @@ class Outputs:
         self.check([name])
         if self.job_of(name) not in (None, job) and (self.folder / name).read_bytes() != content:
             self.set_aside([name])
-        self._enter(name, content, job)  # first, so that no kill leaves the file unlisted
+        checksum = digest(content)
+        self._enter(name, checksum, job)  # first, so that no kill leaves the file unlisted
         write_bytes(self.folder / name, content)
-        self._written[name] = digest(content)
+        self._written[name] = checksum
 
     def replace(self, files: Mapping[str, bytes], job: str) -> None:
         """Make these the folder's report. That of another job is set aside, all together."""
@@ -122,7 +123,7 @@ class Outputs:
             if (self.folder / (copy := f"{self._earlier}/{name}")).exists():
                 continue
             (self.folder / copy).parent.mkdir(parents=True, exist_ok=True)
-            self._enter(copy, (self.folder / name).read_bytes(), "")
+            self._enter(copy, digest((self.folder / name).read_bytes()), "")
             shutil.copy2(self.folder / name, self.folder / copy)
 
     def remove(self, names: Iterable[str]) -> None:
@@ -134,10 +135,10 @@ class Outputs:
                     for parent in Path(name).parents[:-1]:
                         (self.folder / parent).rmdir()
 
-    def _enter(self, name: str, content: bytes, job: str) -> None:
+    def _enter(self, name: str, checksum: str, job: str) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         if self._jobs and not self._ledger.exists():  # some were adopted
             self._tidy()
         with self._ledger.open("a") as ledger:
-            ledger.write("\n" + json.dumps([name, digest(content), job]) + "\n")
-        self._jobs.setdefault(name, {})[digest(content)] = job
+            ledger.write("\n" + json.dumps([name, checksum, job]) + "\n")
+        self._jobs.setdefault(name, {})[checksum] = job

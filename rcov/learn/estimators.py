@@ -7,8 +7,7 @@ import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from rcov.descriptors.charts import CHARTS
-from rcov.learn.choices import choose
+from rcov.learn.choices import choose_chart
 from rcov.learn.manifolds import Charted
 from rcov.spd.checks import as_real
 
@@ -60,5 +59,4 @@ def predicted(scores: np.ndarray) -> np.ndarray:
 
 
 def charted(chart: Any) -> Charted:
-    """From a chart's function, or the name of a built-in one."""
-    return Charted(chart if callable(chart) else choose(CHARTS, chart, "chart"))
+    return Charted(choose_chart(chart))

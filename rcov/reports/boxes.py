@@ -38,8 +38,8 @@ def coco_ids(images: Sequence[Path], labels: Path | None) -> dict[Path, Any]:
     if labels is None:
         numbers = {path: int(path.stem) for path in images if path.stem.isdecimal()}
         return numbers if len(set(numbers.values())) == len(images) else {p: str(p) for p in images}
-    from rcov.datasets.labels import Finder
     from rcov.datasets.labels.coco import read_coco
+    from rcov.datasets.labels.matching import Finder
 
     find = Finder(images)
     ids = {

@@ -4,16 +4,18 @@ Some need other runs. Those are read from the folders beside this one, by their 
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from rcov.evaluate.det import Evidence
-from rcov.reports.rates import DRAWS, Row, percent, rows_of
+from rcov.reports.rates import DRAWS, Row, interval, percent, rows_of
 from rcov.reports.records import MANIFEST, Results, load_results
 from rcov.reports.text import Table
 
 OURS = "mean-tangent"
+FPPW = 1e-4  # the one target of every row here, so that each is resampled once
 RULE = (
     "A figure holds if it is as good as the paper's, or its interval reaches the paper's. "
     "A ranking holds if the paired interval excludes 0, and is open if it does not. "
@@ -28,30 +30,27 @@ class Claim(NamedTuple):
     measured: str = "unmeasured"
     holds: bool | str = ""  # or "open"
 
-
-def _bounds(values: np.ndarray) -> np.ndarray:
-    return np.percentile(values, (2.5, 97.5))
-
-
-def _at(row: Row, fppw: float) -> Row:
-    return Row(row.label, row.records, row.evidence, (fppw,))
+    @property
+    def verdict(self) -> str:
+        if isinstance(self.holds, str):
+            return self.holds
+        return "yes" if self.holds else "no"
 
 
 def _miss_rate(text: str, row: Row, quoted: float, beats: bool = False) -> Claim:
-    rate, low, high = _at(row, 1e-4).estimates[0]
+    rate, low, high = row.estimates[0]
     holds = (high < quoted or ("open" if low < quoted else False)) if beats else low <= quoted
-    measured = percent(rate, low, high) + "†" * row.is_shifted(1e-4)
+    measured = percent(rate, low, high) + "†" * row.is_shifted(FPPW)
     return Claim(text, f"{100 * quoted:.1f}", measured, holds)
 
 
-def _ranking(text: str, better: Row | None, worse: Row | None, fppw: float = 1e-4) -> Claim:
+def _ranking(text: str, better: Row | None, worse: Row | None) -> Claim:
     if not (better and worse):
         return Claim(text, "above 0")
-    gap, low, high = _at(worse, fppw).minus(_at(better, fppw))[0]
-    measured = percent(gap, low, high, "+") + "†" * (
-        better.is_shifted(fppw) or worse.is_shifted(fppw)
-    )
-    return Claim(text, "above 0", measured, low > 0 or (False if high < 0 else "open"))
+    gap, low, high = worse.minus(better)[0]
+    mark = "†" * (better.is_shifted(FPPW) or worse.is_shifted(FPPW))
+    holds = low > 0 or (False if high < 0 else "open")
+    return Claim(text, "above 0", percent(gap, low, high, "+") + mark, holds)
 
 
 def _fppw_after(evidence: Evidence, level: int, quoted: float) -> Claim:
@@ -64,7 +63,7 @@ def _fppw_after(evidence: Evidence, level: int, quoted: float) -> Claim:
         return Claim(text, theirs, f"{rate:.1e}", rate <= quoted)
     passed = np.bincount(evidence.false_positive_photos[:count], minlength=photos)
     drawn = np.random.default_rng(0).multinomial(photos, np.full(photos, 1 / photos), DRAWS)
-    low, high = _bounds(drawn @ passed / (drawn @ evidence.windows))
+    low, high = interval(drawn @ passed / (drawn @ evidence.windows), rate)
     return Claim(text, theirs, f"{rate:.1e} ({low:.1e} to {high:.1e})", low <= quoted)
 
 
@@ -74,8 +73,9 @@ def _one_photo(evidence: Evidence) -> Claim:
     if not counts.sum():
         return Claim(text, "25%", "no false positives", False)
     drawn = np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), DRAWS)
-    low, high = _bounds(drawn.max(1) / counts.sum())
-    measured = f"{counts.max() / counts.sum():.0%} ({low:.0%} to {high:.0%}) of {counts.sum()}"
+    share = counts.max() / counts.sum()
+    low, high = interval(drawn.max(1) / counts.sum(), share)
+    measured = f"{share:.0%} ({low:.0%} to {high:.0%}) of {counts.sum()}"
     return Claim(text, "25%", measured, low <= 0.25 <= high)
 
 
@@ -118,7 +118,7 @@ def _strategies(row: Row) -> Iterator[Claim]:
 
 def _beside(results: Results, name: str) -> dict[str, Row]:
     folder = results.folder.parent / name
-    found = rows_of(load_results(folder)) if (folder / MANIFEST).exists() else []
+    found = rows_of(load_results(folder), (FPPW,)) if (folder / MANIFEST).exists() else []
     return {row.label: row for row in found}
 
 
@@ -158,29 +158,20 @@ def _elsewhere(results: Results) -> Iterator[Claim]:
     first, *others = _beside(results, "inria-boosters").values() or [None]
     for row in others:
         assert first and row
-        gap, low, high = _at(row, 1e-4).minus(_at(first, 1e-4))[0]
+        gap, low, high = row.minus(first)[0]
         text = f"Reduced recipe, at 1e-4: {row.label} minus {first.label}"
-        mark = "†" * row.is_shifted(1e-4)
+        mark = "†" * row.is_shifted(FPPW)
         yield Claim(text, "comparable", percent(gap, low, high, "+") + mark, low <= 0 <= high)
 
 
 def claims_table(results: Results, rows: list[Row]) -> Table:
     """Empty unless the paper's own method is among the rows."""
-    named = {row.label: row for row in rows}
+    named = {row.label: replace(row, targets=(FPPW,)) for row in rows}
     if OURS not in named or not len(named[OURS].evidence[0].level_passes):
         return []
     claims = [*_cascade(named[OURS]), *_strategies(named[OURS])]
     claims += [*_ablations(results, named), *_elsewhere(results)]
     return [
-        {
-            "Claim": claim.text,
-            "Quoted": claim.quoted,
-            "Measured": claim.measured,
-            "Holds": claim.holds
-            if isinstance(claim.holds, str)
-            else "yes"
-            if claim.holds
-            else "no",
-        }
-        for claim in claims
+        {"Claim": c.text, "Quoted": c.quoted, "Measured": c.measured, "Holds": c.verdict}
+        for c in claims
     ]

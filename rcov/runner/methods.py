@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from rcov.datasets.benchmark import Benchmark
 from rcov.detect.scan import Classifier
@@ -44,10 +44,10 @@ def _tables(recipe: WindowRecipe, *names: str) -> Params:
     return flattened(recipe.model_dump(mode="json", include=set(names)))
 
 
-def _scanned(model: Classifier, data: Benchmark, recipe: WindowRecipe, levels: int) -> Evidence:
-    test = data.test_positives, data.test_photos, data.test_backgrounds
+def _test_windows(data: Benchmark, recipe: WindowRecipe) -> tuple[Any, Any, Any, int, float]:
+    """The same for every method, so that their differences are paired."""
     grid = recipe.evaluation.stride, recipe.evaluation.scale_step
-    return evaluate_windows(model, *test, *grid, levels)
+    return data.test_positives, data.test_photos, data.test_backgrounds, *grid
 
 
 @dataclass
@@ -92,7 +92,8 @@ class Boosted:
         return cascade_stages(data, self.formulas, recipe, recipe.seed)
 
     def test(self, model: Classifier, data: Benchmark, recipe: WindowRecipe) -> Evidence:
-        return _scanned(model, data, recipe, 0 if recipe.soft else model.stages)  # type: ignore[attr-defined]
+        levels = 0 if recipe.soft else model.stages  # type: ignore[attr-defined]
+        return evaluate_windows(model, *_test_windows(data, recipe), levels)
 
 
 class KernelLearning:
@@ -114,7 +115,7 @@ class KernelLearning:
         return KernelPasses(data, recipe.mkl, recipe.mining.border or 0)
 
     def test(self, model: Classifier, data: Benchmark, recipe: WindowRecipe) -> Evidence:
-        return _scanned(model, data, recipe, 0)
+        return evaluate_windows(model, *_test_windows(data, recipe), 0)
 
 
 class OpenCV:
@@ -135,10 +136,7 @@ class OpenCV:
         return None
 
     def test(self, model: Classifier, data: Benchmark, recipe: WindowRecipe) -> Evidence:
-        test = data.test_positives, data.test_photos, data.test_backgrounds
-        return opencv.evaluate_windows(
-            *test, recipe.evaluation.stride, recipe.evaluation.scale_step
-        )
+        return opencv.evaluate_windows(*_test_windows(data, recipe))
 
 
 UNBOOSTED: dict[str, Callable[[], Method]] = {"mkl": KernelLearning, "opencv-hog": OpenCV}

@@ -128,8 +128,7 @@ class SetExperiment:
 
     def _data(self, trial: Trial[SetRecipe]) -> tuple[ImageSets, list[PairTable]]:
         sets = self._load(trial.job.dataset)
-        if sets.fingerprint != trial.fingerprint:
-            raise InputError(f"{trial.name}: the data is not what the run started with")
+        trial.check_data(sets.fingerprint)
         return sets, self._tables(Description.of(trial.job, trial.part), sets)
 
     def check(self, trial: Trial[SetRecipe]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
+from rcov.errors import InputError
 from rcov.outputs import digest
 from rcov.reports.records import Record
 from rcov.reports.text import Files
@@ -74,6 +75,10 @@ class Trial(Generic[Job]):
     @property
     def key(self) -> str:
         return digest([self.work, self.name, self.other_params])
+
+    def check_data(self, fingerprint: str) -> None:
+        if fingerprint != self.fingerprint:
+            raise InputError(f"{self.name}: the data is not what the run started with")
 
     def could_have_made(self, record: Record) -> bool:
         """With its settings and data, though perhaps with other code."""

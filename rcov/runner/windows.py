@@ -81,8 +81,7 @@ class WindowExperiment:
     def execute(self, trial: Trial[Job], work: Path, on_step: OnStep) -> Outcome:
         recipe, method, choice = trial.job
         data: Benchmark = self._load(choice)
-        if data.fingerprint != trial.fingerprint:
-            raise InputError(f"{trial.name}: the data is not what the run started with")
+        trial.check_data(data.fingerprint)
         progress, metrics, files = Progress(), {}, {}
         if stages := method.stages(data.train, recipe):
             progress = _trained(trial, data, stages, work / "checkpoint.npz", on_step)

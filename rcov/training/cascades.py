@@ -19,11 +19,10 @@ from rcov.learn.weak import WEAK_LEARNERS
 from rcov.training import screening
 from rcov.training.augmentation import decoy_patches, positive_patches, softened_patches
 from rcov.training.job import Level, Progress, TrainingSet
-from rcov.training.loop import Sieve
+from rcov.training.loop import OnRound, Sieve
 from rcov.training.settings import Soft, Training
 from rcov.training.thresholds import level_threshold, soft_thresholds
 
-OnRound = Callable[[int], None]
 CHECKED = 8  # samples of each class on which the scanner is held to the booster
 
 

@@ -1,6 +1,6 @@
 """Training the kernel machine, with hard-negative mining."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -18,7 +18,7 @@ from rcov.kernels.threads import serial_blas, thread_map
 from rcov.learn.base_kernels import Products, base_kernels
 from rcov.learn.kernel_learning import Objective, learn_kernel, memory_needed
 from rcov.training.job import Level, Progress, TrainingSet
-from rcov.training.loop import Sieve
+from rcov.training.loop import OnRound, Sieve
 from rcov.training.settings import KernelTraining, Mining
 
 GROUPS = 4
@@ -122,11 +122,7 @@ class KernelPasses:
         return self._vectors(np.array([*map(self.layout.centred_patch, self._crops)]))
 
     def fit(
-        self,
-        past: Progress,
-        negatives: np.ndarray,
-        rng: np.random.Generator,
-        on_round: Callable[[int], None],
+        self, past: Progress, negatives: np.ndarray, rng: np.random.Generator, on_round: OnRound
     ) -> Progress:
         kept = negatives if past.negatives is None else np.concatenate([past.negatives, negatives])
         vectors, room = np.concatenate([self._people, self._vectors(kept)]), self._settings.samples

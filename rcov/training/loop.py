@@ -14,6 +14,8 @@ from rcov.training.job import Progress, TrainingSet
 from rcov.training.mining import NegativePool
 from rcov.training.settings import Mining
 
+OnRound = Callable[[int], None]
+
 
 class Sieve(NamedTuple):
     """What a background window must pass to be drawn as a negative."""
@@ -42,11 +44,7 @@ class Stages(Protocol):
     def sieve(self, classifier: Classifier) -> Sieve: ...
 
     def fit(
-        self,
-        past: Progress,
-        negatives: np.ndarray,
-        rng: np.random.Generator,
-        on_round: Callable[[int], None],
+        self, past: Progress, negatives: np.ndarray, rng: np.random.Generator, on_round: OnRound
     ) -> Progress:
         """The state after one more step, or with the reason why there is none."""
 

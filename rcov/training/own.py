@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rcov.descriptors.charts import CHARTS
 from rcov.descriptors.feature_maps import FEATURE_MAPS
 from rcov.descriptors.features import FeatureMap, as_feature_map
 from rcov.descriptors.images import to_planes
 from rcov.detect.detector import Detector
 from rcov.errors import InputError
-from rcov.learn.choices import choose
+from rcov.learn.choices import choose, choose_chart
 from rcov.spd.checks import as_real
 from rcov.training.job import Background
 from rcov.training.loop import Trainer
@@ -47,7 +46,7 @@ def train(
         choose(FEATURE_MAPS, each, "features") if isinstance(each, str) else as_feature_map(each)
         for each in (features if isinstance(features, list | tuple) else [features])
     ]
-    formulas = Formulas.of(maps, chart if callable(chart) else choose(CHARTS, chart, "chart"))
+    formulas = Formulas.of(maps, choose_chart(chart))
     readers = [partial(to_planes, image, formulas.colour) for image in images]
     photos = [
         Background(read, _boxes(own, k, read().shape))

@@ -50,3 +50,21 @@ log_map = precisely(lambda x, base: _around(base, _white(x, base, mpmath.log)))
 exp_map = precisely(lambda v, base: _around(base, _white(v, base, mpmath.exp)))
 geodesic = precisely(lambda x, y, t: _around(x, _white(y, x, lambda value: value**t)))
 parallel_transport = precisely(_transport)
+
+
+@precisely
+def principal_angles(x, y):
+    x, y = (each * _power(each.T * each, -0.5) for each in (x, y))
+    cosines = mpmath.svd_r(x.T * y, compute_uv=False)
+    return mpmath.matrix(sorted(map(mpmath.acos, cosines)))
+
+
+@precisely
+def turned(velocity, base):
+    """The basis that the Grassmann geodesic reaches."""
+    return mpmath.expm(velocity * base.T - base * velocity.T) * base
+
+
+@precisely
+def subspace(samples, p):
+    return mpmath.eigsy(samples.T * samples)[1][:, samples.cols - p :]

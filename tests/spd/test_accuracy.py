@@ -130,3 +130,24 @@ def test_weights_of_any_size_count_as_shares(weight, rng):
 def test_complex_input_is_refused_as_complex(call, rng):
     with pytest.raises(ValueError, match="Complex"):
         call(naive.random_spd(rng, 2, 3))
+
+
+@pytest.mark.parametrize("angles", [(0.2, 0.7, 1.3), (1e-12, 1e-8, 1e-4), (1e-9, 0.5, 1.5707)])
+def test_subspaces_at_tiny_and_nearly_right_angles(angles, rng):
+    frame, turn = (np.linalg.qr(rng.normal(size=(n, n)))[0] for n in (8, 3))
+    base, velocity = frame[:, :3], (frame[:, 3:6] * angles) @ turn
+    x = exact.turned(velocity, base)
+    truth = exact.principal_angles(x, base).ravel()
+    assert_close(grassmann.exp_map(velocity, base), x, 1e-14)
+    assert_allclose(grassmann.principal_angles(x, base), truth, rtol=0, atol=1e-14)
+    assert_allclose(grassmann.distance(base, x), np.linalg.norm(truth), rtol=0, atol=1e-14)
+    assert_allclose(grassmann.log_map(x, base), velocity, rtol=0, atol=1e-14)
+    between = exact.turned(0.75 * velocity, base)
+    assert exact.principal_angles(grassmann.mean([base, x], [1, 3]), between).max() < 1e-9
+
+
+@pytest.mark.parametrize("scale", [1e-150, 1, 1e150])
+def test_the_nearest_subspace_at_any_scale(scale, rng):
+    samples = scale * rng.normal(size=(20, 6)) @ conditioned(rng, 1e8)
+    found = grassmann.subspace(samples, 3)
+    assert exact.principal_angles(found, exact.subspace(samples, 3)).max() < 1e-11

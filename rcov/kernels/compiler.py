@@ -80,6 +80,9 @@ def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 # A `kernel` cannot allocate. In return, passing it an array costs no atomic reference count.
 kernel = _compiler(_nrt=False, nogil=True)
 allocating_kernel = _compiler(_nrt=True, nogil=True)
+# This one may add in any order, which lets LLVM vectorise its loops over plain numbers.
+REORDERING = {"reassoc", "contract"}
+reordering_kernel = _compiler(_nrt=False, nogil=True, fastmath=REORDERING)
 # This one keeps the GIL, since winning it back would take longer than its work.
 brief_kernel = _compiler(_nrt=False, nogil=False)
 

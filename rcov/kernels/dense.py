@@ -1,4 +1,4 @@
-"""What goes before and after LAPACK, for matrices too large or too few for lanes.
+"""One matrix at a time, where they are too large or too few for lanes. LAPACK does the rest.
 
 These follow `spectral`: shapes are (n, d, d), and a doubtful result is NaN.
 """
@@ -6,7 +6,10 @@ These follow `spectral`: shapes are (n, d, d), and a doubtful result is NaN.
 import numpy as np
 
 from rcov.kernels.compiler import kernel
+from rcov.kernels.lanes import as_numbers
+from rcov.kernels.logarithm import SPARE_ROWS, logarithm, rules, squared_norm
 from rcov.kernels.spectral import EXP, LOG, MATRIX
+from rcov.kernels.threads import scratch
 
 
 @kernel
@@ -34,12 +37,49 @@ def condition(x: np.ndarray, whitener: np.ndarray) -> float:
 
 
 @kernel
+def _scale(x: np.ndarray, w: np.ndarray, k: int) -> float:
+    return condition(x[k], w[min(k, len(w) - 1)]) if len(w) else np.trace(x[k])
+
+
+@kernel
+def _logarithms(
+    white: np.ndarray,
+    x: np.ndarray,
+    w: np.ndarray,
+    guard: float,
+    norms: np.ndarray,
+    work: np.ndarray,
+    table: np.ndarray,
+) -> None:
+    d = white.shape[1]
+    normals, spare = as_numbers(work, 0, 0), as_numbers(work, d, 0)
+    for k in range(len(white)):
+        a, floor = as_numbers(white, k, 0, 0), guard * _scale(x, w, k)
+        fault = logarithm(a, d, floor, len(norms) > 0, normals, spare, table)
+        a[0] += fault
+        if len(norms):
+            norms[k] = np.sqrt(squared_norm(a, d))
+        for i in range(0 if len(norms) else d):
+            for j in range(i):
+                a[i * d + j] = a[j * d + i]
+
+
+def logarithms(
+    white: np.ndarray, x: np.ndarray, w: np.ndarray, guard: float, norms: np.ndarray
+) -> None:
+    """white <- log(white), where white = W x W'. If there is room in `norms`, only those."""
+    d = white.shape[1]
+    work = scratch("dense", (d + SPARE_ROWS, d), np.float64)
+    _logarithms(white, x, w, guard, norms, work, rules())
+
+
+@kernel
 def map_values(
     values: np.ndarray, x: np.ndarray, w: np.ndarray, function: int, power: float, guard: float
 ) -> None:
     """values <- f(values), for the eigenvalues of each W x W'."""
     for k, row in enumerate(values):
-        scale = condition(x[k], w[min(k, len(w) - 1)]) if len(w) else np.trace(x[k])
+        scale = _scale(x, w, k)
         for i, value in enumerate(row):
             if function != EXP:
                 value = np.log(value) * power if value > guard * abs(scale) else np.nan

@@ -59,6 +59,15 @@ def tridiagonalise(a: Any, normals: Any, d: int, work: Any, tiny: float) -> None
 
 
 @traced_or_looped
+def reflect_back(a: Any, normals: Any, d: int, work: Any) -> None:
+    """a <- Q a Q', which undoes `tridiagonalise`."""
+    for k in range(d - 3, -1, -1):
+        reflect_block(a, normals, k, d, work)
+        for row in range(k + 1):
+            reflect_row(a, row, normals, k, d)
+
+
+@traced_or_looped
 def whiten(a: Any, whitener: Any, out: Any, d: int, work: Any) -> None:
     """Upper triangle of out <- W a W', for a full symmetric a and a lower triangular W."""
     for j in range(d):

@@ -15,6 +15,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global, signatur
 from numba.extending import lower_builtin, models, register_jitable, register_model
 
 from rcov.kernels import tracing
+from rcov.kernels.compiler import REORDERING
 from rcov.kernels.tracing import LANES, Memory, Value
 
 Function = Callable[..., Any]
@@ -75,7 +76,7 @@ def traced(returns: Function = lambda *_: types.none) -> Callable[[Function], Fu
 
 
 # Runs traced when Python calls it with fixed sizes, and as loops when a kernel calls it.
-traced_or_looped = register_jitable(error_model="numpy", _nrt=False)
+traced_or_looped = register_jitable(error_model="numpy", _nrt=False, fastmath=REORDERING)
 
 
 def _numbers(*kinds: Any) -> Lanes | None:
@@ -86,11 +87,11 @@ def _mask(*kinds: Any) -> Lanes | None:
     return Lanes(types.boolean) if any(isinstance(kind, Lanes) for kind in kinds) else None
 
 
-def _like_array(array: Any, *_: Any) -> Lanes:
-    return Lanes(array.dtype)
+def _like_array(array: Any, *_: Any) -> Any:
+    return array if isinstance(array, types.Float) else Lanes(array.dtype)
 
 
-lanewise = traced(_numbers)
+lanewise = traced(lambda *kinds: _numbers(*kinds) or types.float64)  # plain numbers will do too
 _PAIRS = ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes))
 for _name in ("add", "iadd", "sub", "isub", "mul", "imul", "truediv"):
     _register(getattr(operator, _name), _numbers, *_PAIRS)
@@ -107,14 +108,16 @@ copysign = lanewise(lambda x, y: np.copysign(x, y))
 maximum = lanewise(lambda x, y: np.maximum(x, y))
 minimum = lanewise(lambda x, y: np.minimum(x, y))
 total = traced(lambda x: x.dtype)(lambda x: x.total())
-any_lane = traced(lambda _: types.boolean)(lambda mask: mask.any())
+any_lane = traced(lambda _: types.boolean)(lambda mask: mask.any() if mask.is_vector else mask)
 load = traced(_like_array)(lambda array, *index: array.load(*index))
 
 
 @traced(_like_array)
 def splat(like: Any, number: Any) -> Value:
-    """`number` in every lane, with the element type of an array or of other lanes."""
+    """`number` in every lane, with the element type of an array, or the type of another value."""
     value = number if isinstance(number, Value) else like.new(like.element(number))
+    if isinstance(like, Value) and not like.is_vector:
+        return value.to(like.element)
     return value.to(like.element).broadcast(like.lanes if isinstance(like, Value) else LANES)
 
 
@@ -128,3 +131,9 @@ def as_lanes(array: Memory, *index: Value) -> Value:
     """The memory from `index` on, to be indexed by vector. It must be aligned to a vector."""
     vector = ir.VectorType(array.element, LANES)
     return index[0].new(index[0].builder.bitcast(array.address(index), vector.as_pointer()))
+
+
+@traced(lambda array, *_: types.CPointer(array.dtype))
+def as_numbers(array: Memory, *index: Value) -> Value:
+    """The memory from `index` on, for a kernel that takes either lanes or plain numbers."""
+    return index[0].new(array.address(index))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rcov.kernels.householder import reflect_block, reflect_row, tridiagonalise
+from rcov.kernels.householder import reflect_back, tridiagonalise
 
 # f levels off at eigenvalues under FLOOR times the trace. From there up, these s_k fit the
 # logarithm within 5e-4, and a power between -1 and 1 within 1e-3 of its value.
@@ -71,10 +71,7 @@ def spectral_function(matrix: Matrix, d: int, power: float) -> Matrix:
     total = _resolvents(a, d, [(shift, -weight * scale) for shift, weight in terms])
     diagonal = scale * constant if power else np.log(trace) + constant
     total[:: d + 1] = [entry + diagonal for entry in total[:: d + 1]]
-    for k in reversed(range(d - 2)):
-        reflect_block(total, normals, k, d, work)
-        for row in range(k + 1):
-            reflect_row(total, row, normals, k, d)
+    reflect_back(total, normals, d, work)
     return total
 
 

@@ -12,18 +12,21 @@ from rcov.kernels.compiler import kernel
 from rcov.kernels.eigen import decompose
 from rcov.kernels.householder import whiten
 from rcov.kernels.lanes import as_lanes, exp, log, maximum, splat, sqrt, where
+from rcov.kernels.logarithm import SPARE_ROWS, logarithm, squared_norm
 from rcov.kernels.threads import scratch
 from rcov.kernels.tracing import LANES
 
 GROUP = LANES  # the matrices that cost the same as one
 LOG, EXP, POWER = range(3)
 MATRIX, VECTOR, NORM = range(3)  # the form of the result: whole, as in eq. 12, or its norm alone
-# The rows of `work`, which has shape (SLOTS, d * d, 16).
+CLOSED_FORM = 3  # up to this size eigenvalues take no iteration, and so serve the logarithm too
+# The rows of `work`. Each holds a matrix or more in 16 lanes.
 INPUT, WHITENER, WHITE, FRAME, NORMALS, VALUES, SPARE, PRECISIONS, BASE, SLOTS = range(10)
+OUTPUT = NORMALS  # they are no longer needed by then
 
 
 def workspace(d: int) -> np.ndarray:
-    return scratch("spectral", (SLOTS, d * d, LANES), np.float64)
+    return scratch("spectral", (SLOTS, d * max(d, SPARE_ROWS) + 1, LANES), np.float64)
 
 
 @kernel
@@ -72,20 +75,24 @@ def _precisions(whitener: Any, out: Any, d: int) -> None:
 
 
 @kernel
-def _spectrum(work: np.ndarray, d: int, whitened: bool, vectors: bool, guard: float) -> Any:
-    """Decompose W X W'. Returns 0, or NaN if `guard` > 0 and an eigenvalue is lost in rounding."""
-    x = as_lanes(work, INPUT, 0, 0)
-    values = as_lanes(work, VALUES, 0, 0)
-    spare = as_lanes(work, SPARE, 0, 0)
+def _whitened(work: np.ndarray, d: int, whitened: bool, guard: float) -> tuple[Any, Any]:
+    """W X W', and the size under which an eigenvalue of it is lost in rounding."""
+    x, white = as_lanes(work, INPUT, 0, 0), as_lanes(work, WHITE, 0, 0)
     precisions, floor = as_lanes(work, PRECISIONS, 0, 0), splat(work, 1e-280)
     for j in range(d):
         floor += guard * x[j * d + j] * precisions[j] if whitened else guard * x[j * d + j]
     if whitened:
-        whiten(x, as_lanes(work, WHITENER, 0, 0), as_lanes(work, WHITE, 0, 0), d, spare)
-        x = as_lanes(work, WHITE, 0, 0)
-    decompose(
-        x, values, as_lanes(work, FRAME, 0, 0), d, vectors, as_lanes(work, NORMALS, 0, 0), spare
-    )
+        whiten(x, as_lanes(work, WHITENER, 0, 0), white, d, as_lanes(work, SPARE, 0, 0))
+    return white if whitened else x, floor
+
+
+@kernel
+def _spectrum(work: np.ndarray, d: int, whitened: bool, vectors: bool, guard: float) -> Any:
+    """Decompose W X W'. Returns 0, or NaN if `guard` > 0 and an eigenvalue is lost in rounding."""
+    x, floor = _whitened(work, d, whitened, guard)
+    values, frame = as_lanes(work, VALUES, 0, 0), as_lanes(work, FRAME, 0, 0)
+    normals, spare = as_lanes(work, NORMALS, 0, 0), as_lanes(work, SPARE, 0, 0)
+    decompose(x, values, frame, d, vectors, normals, spare)
     fault = splat(work, 0.0)
     for j in range(d if guard > 0 else 0):
         fault = where(values[j] > abs(floor), fault, np.nan)
@@ -93,36 +100,75 @@ def _spectrum(work: np.ndarray, d: int, whitened: bool, vectors: bool, guard: fl
 
 
 @kernel
-def _distance(work: np.ndarray, d: int, guard: float) -> Any:
+def _logarithm(
+    work: np.ndarray, d: int, whitened: bool, turned: bool, guard: float, rules: np.ndarray
+) -> tuple[Any, Any]:
+    """The upper triangle of log(W X W'), and 0 or NaN."""
+    x, floor = _whitened(work, d, whitened, guard)
+    normals, spare = as_lanes(work, NORMALS, 0, 0), as_lanes(work, SPARE, 0, 0)
+    return x, logarithm(x, d, floor, turned, normals, spare, rules)
+
+
+@kernel
+def _distance(work: np.ndarray, d: int, guard: float, rules: np.ndarray) -> Any:
     """Eq. 9 between INPUT and BASE. It is exactly zero between equal matrices."""
-    x = as_lanes(work, INPUT, 0, 0)
-    base = as_lanes(work, BASE, 0, 0)
-    values = as_lanes(work, VALUES, 0, 0)
-    squared, gap = _spectrum(work, d, True, False, guard), splat(work, 0.0)
+    x, base, gap = as_lanes(work, INPUT, 0, 0), as_lanes(work, BASE, 0, 0), splat(work, 0.0)
     for i in range(d):
-        squared += log(values[i]) * log(values[i])
         for j in range(i, d):
             gap += abs(x[i * d + j] - base[i * d + j])
+    if d > CLOSED_FORM:
+        logs, squared = _logarithm(work, d, True, True, guard, rules)
+        squared += squared_norm(logs, d)
+    else:
+        values, squared = as_lanes(work, VALUES, 0, 0), _spectrum(work, d, True, False, guard)
+        for i in range(d):
+            squared += log(values[i]) * log(values[i])
     return where(gap <= 0.0, 0.0, sqrt(squared))
 
 
 @kernel
+def _put(out: Any, d: int, form: int, i: int, j: int, entry: Any) -> None:
+    if form == MATRIX:
+        out[i * d + j] = out[j * d + i] = entry
+    else:
+        out[i * d + j - i * (i + 1) // 2] = entry * (1.0 if i == j else 2**0.5)
+
+
+@kernel
+def _framed(work: np.ndarray, a: Any, d: int, form: int, framed: bool, fault: Any) -> None:
+    """OUTPUT <- FRAME a FRAME' + fault, from the upper triangle of a."""
+    out, z = as_lanes(work, OUTPUT, 0, 0), as_lanes(work, FRAME, 0, 0)
+    row = as_lanes(work, SPARE, 0, 0)
+    for i in range(d):
+        for j in range(i, d):
+            if framed:
+                a[j * d + i] = a[i * d + j]
+            else:
+                _put(out, d, form, i, j, a[i * d + j] + fault)
+    for i in range(d if framed else 0):
+        for j in range(d):
+            row[j] = _dot(z, i * d, a, j * d, d, fault)
+        for j in range(i, d):
+            _put(out, d, form, i, j, _dot(row, 0, z, j * d, d, fault))
+
+
+@kernel
+def _dot(x: Any, first: int, y: Any, second: int, count: int, total: Any) -> Any:
+    for k in range(count):
+        total += x[first + k] * y[second + k]
+    return total
+
+
+@kernel
 def _compose(work: np.ndarray, d: int, form: int, fault: Any) -> None:
-    """INPUT <- FRAME diag(VALUES) FRAME' + fault."""
-    out, z = as_lanes(work, INPUT, 0, 0), as_lanes(work, FRAME, 0, 0)
-    values, scaled, index = as_lanes(work, VALUES, 0, 0), as_lanes(work, SPARE, 0, 0), 0
+    """OUTPUT <- FRAME diag(VALUES) FRAME' + fault."""
+    out, z = as_lanes(work, OUTPUT, 0, 0), as_lanes(work, FRAME, 0, 0)
+    values, scaled = as_lanes(work, VALUES, 0, 0), as_lanes(work, SPARE, 0, 0)
     for i in range(d):
         for k in range(d):
             scaled[k] = z[i * d + k] * values[k]
         for j in range(i, d):
-            entry = fault
-            for k in range(d):
-                entry += scaled[k] * z[j * d + k]
-            if form == MATRIX:
-                out[i * d + j] = out[j * d + i] = entry
-            else:
-                out[index] = entry * (1.0 if i == j else 2**0.5)
-                index += 1
+            _put(out, d, form, i, j, _dot(scaled, 0, z, j * d, d, fault))
 
 
 @kernel
@@ -134,6 +180,7 @@ def apply(
     numbers: tuple[float, float, float],
     out: np.ndarray,
     work: np.ndarray,
+    rules: np.ndarray,
 ) -> bool:
     """out = M f(W X W') M', and whether any result is NaN.
 
@@ -152,7 +199,12 @@ def apply(
         if form == NORM:
             _gather(frames, first, work, BASE)
             _symmetrise(as_lanes(work, BASE, 0, 0), d, tolerance)
-            as_lanes(work, INPUT, 0, 0)[0] = _distance(work, d, guard) + fault
+            as_lanes(work, OUTPUT, 0, 0)[0] = _distance(work, d, guard, rules) + fault
+        elif function == LOG and d > CLOSED_FORM:
+            if len(frames) > min(first, 1):
+                _gather(frames, first, work, FRAME)
+            logs, doubt = _logarithm(work, d, len(whiteners) > 0, False, guard, rules)
+            _framed(work, logs, d, form, len(frames) > 0, fault + doubt)
         else:
             if len(frames):
                 _gather(frames, first, work, FRAME)
@@ -167,9 +219,9 @@ def apply(
                     fault = where(abs(values[i]) < 700.0, fault, np.nan)
                     values[i] = exp(values[i])
             _compose(work, d, form, fault)
-        _scatter(work, INPUT, out, first)
+        _scatter(work, OUTPUT, out, first)
         for lane in range(LANES):
-            faulty |= np.isnan(work[INPUT, 0, lane])
+            faulty |= np.isnan(work[OUTPUT, 0, lane])
     return faulty
 
 
@@ -226,6 +278,7 @@ def pairwise(
     guard: float,
     out: np.ndarray,
     work: np.ndarray,
+    rules: np.ndarray,
 ) -> bool:
     """out[i, j] = d(x_i, y_j) for at most 16 checked y, and whether any result is NaN."""
     _gather(y, 0, work, BASE)
@@ -239,7 +292,7 @@ def pairwise(
                 lanes[i * d + j] = lanes[j * d + i] = splat(
                     work, 0.5 * (x[row, i * d + j] + x[row, j * d + i])
                 )
-        lanes[0] = _distance(work, d, guard)
+        lanes[0] = _distance(work, d, guard, rules)
         for lane in range(len(y)):
             out[row, lane] = work[INPUT, 0, lane]
             faulty |= np.isnan(out[row, lane])

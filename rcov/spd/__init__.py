@@ -20,7 +20,8 @@ from rcov.spd.maps import (
     sqrtm,
     tangent_vectors,
 )
-from rcov.spd.statistics import log_euclidean_mean, mean, pairwise_distances, tangent_error
+from rcov.spd.means import log_euclidean_mean, mean
+from rcov.spd.pairs import pairwise_distances, tangent_error
 
 __all__ = [
     "distance",

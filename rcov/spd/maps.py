@@ -39,7 +39,7 @@ def _rotations(base: Batch, roots: np.ndarray) -> np.ndarray:
     return turns
 
 
-def _seen_from(base: Batch, x: Batch, task: Task) -> np.ndarray:
+def _seen_from(base: Batch, x: Batch, task: Task, dtype: Any = None) -> np.ndarray:
     """With base = L L': L f(L^-1 X L^-T) L', or its vector or norm in the tangent space."""
     same_size(x, base)
     with cores_for(x):
@@ -53,7 +53,7 @@ def _seen_from(base: Batch, x: Batch, task: Task) -> np.ndarray:
         frames, whiteners = frames[base.spread(shape)], whiteners[base.spread(shape)]
     rows = apply(x, task, whiteners, frames, None if x.shape == shape else x.spread(shape))
     tail = {MATRIX: (x.d, x.d), VECTOR: rows.shape[1:], NORM: ()}[task.form]
-    return _shaped(rows, shape + tail, x.single and base.single)
+    return _shaped(rows, shape + tail, x.single and base.single and not dtype)
 
 
 def _check_symmetric(x: Batch) -> None:
@@ -102,9 +102,18 @@ def exp_map(V: ArrayLike, base: ArrayLike) -> np.ndarray:
     return _seen_from(Batch.of(base, "base"), Batch.of(V, "V"), Task(EXP))
 
 
-def geodesic(X: ArrayLike, Y: ArrayLike, t: float = 0.5) -> np.ndarray:
-    """X^(1/2) (X^(-1/2) Y X^(-1/2))^t X^(1/2): X at t = 0, and Y at t = 1."""
-    return _seen_from(Batch.of(X, "X"), Batch.of(Y, "Y"), Task(POWER, power=_finite(t, "t")))
+def geodesic(X: ArrayLike, Y: ArrayLike, t: ArrayLike = 0.5) -> np.ndarray:
+    """X^(1/2) (X^(-1/2) Y X^(-1/2))^t X^(1/2): X at t = 0, and Y at t = 1.
+
+    An array of t broadcasts against the leading axes.
+    """
+    x, y, times = Batch.of(X, "X"), Batch.of(Y, "Y"), as_real(t, "t")
+    if not np.isfinite(times).all():
+        raise ValueError("t must be finite")
+    if not times.ndim:
+        return _seen_from(x, y, Task(POWER, power=float(times)))
+    velocities = _seen_from(x, y, Task(LOG), np.float64) * times[..., None, None]
+    return _seen_from(x, Batch.of(velocities, "t")._replace(single=y.single), Task(EXP))
 
 
 def distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:

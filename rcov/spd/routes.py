@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rcov.kernels import dense, spectral
-from rcov.kernels.spectral import EXP, GROUP, MATRIX, NORM, workspace
+from rcov.kernels.logarithm import rules
+from rcov.kernels.spectral import EXP, GROUP, LOG, MATRIX, NORM, workspace
 from rcov.kernels.threads import serial_blas, spans, thread_map
 from rcov.spd.checks import Batch
 from rcov.spd.graded import whitened_svd
 
 LANE_LIMIT = 128  # past this size, 16 matrices no longer fit in cache
+UNBLOCKED_LIMIT = 600  # past this size, LAPACK's blocked routines find a logarithm sooner
 
 
 class Task(NamedTuple):
@@ -112,15 +114,17 @@ def apply(
         inputs = flat(x[span]), flat(_part(w, span)), flat(_part(m, span))
         numbers = (task.power, batch.asymmetry, batch.guard)
         return spectral.apply(
-            *inputs, (d, task.function, task.form), numbers, out[span], workspace(d)
+            *inputs, (d, task.function, task.form), numbers, out[span], workspace(d), rules()
         )
 
     def with_lapack(span: slice) -> bool:
-        if dense.all_symmetric(x[span], batch.asymmetry):
-            inputs = x[span], _part(w, span), _part(m, span)
-            _finish(*_by_eigenvalues(*inputs[:2], task), inputs, task, batch.guard, out[span])
-        else:
+        inputs = x[span], _part(w, span), _part(m, span)
+        if not dense.all_symmetric(x[span], batch.asymmetry):
             out[span] = np.nan
+        elif task.function == LOG and d <= UNBLOCKED_LIMIT:
+            _by_resolvents(*inputs, task.form, batch.guard, out[span])
+        else:
+            _finish(*_by_eigenvalues(*inputs[:2], task), inputs, task, batch.guard, out[span])
         return math.isnan(out[span, 0].sum())
 
     if _in_parts(in_lanes if lanes else with_lapack, len(x), d, lanes):
@@ -133,6 +137,17 @@ def apply(
             raise ValueError(f"the result overflows float64: scale {batch.name} down")
         out[doubtful] = results
     return out
+
+
+def _by_resolvents(
+    x: np.ndarray, w: np.ndarray, m: np.ndarray, form: int, guard: float, out: np.ndarray
+) -> None:
+    white = w @ x @ w.mT if len(w) else x / 2 + x.mT / 2
+    dense.logarithms(white, x, w, guard, out.reshape(-1)[: len(x) * (form == NORM)])
+    if form == NORM:
+        out[(x == m).all((1, 2))] = 0
+    else:
+        dense.pack(m @ white @ m.mT if len(m) else white, form, out)
 
 
 def _by_eigenvalues(x: np.ndarray, w: np.ndarray, task: Task) -> tuple[np.ndarray, np.ndarray]:

@@ -48,11 +48,19 @@ def subspace(samples: ArrayLike, p: int) -> np.ndarray:
 
 
 def principal_angles(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
-    """In ascending order. Sines are used as well as cosines, so small angles stay accurate."""
-    x, y = _pair(X, Y, ("X", "Y"))
-    along = x.mT @ y
-    sines = np.linalg.svdvals((y - x) - x @ (x.mT @ (y - x)))  # the part of y outside x
-    return np.arctan2(sines[..., ::-1], np.linalg.svdvals(along))
+    """In ascending order."""
+    return angles_between(*_pair(X, Y, ("X", "Y")))
+
+
+def angles_between(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """`principal_angles` of checked bases. Cosines lose small angles, so those use sines too."""
+    cosines = np.linalg.svdvals(x.mT @ y)
+    angles = np.arccos(np.minimum(cosines, 1))
+    if (close := angles[..., 0] < 0.02).any():
+        x, y = (each[close] for each in np.broadcast_arrays(x, y))
+        sines = np.linalg.svdvals((y - x) - x @ (x.mT @ (y - x)))  # the part of y outside x
+        angles[close] = np.arctan2(sines[..., ::-1], cosines[close])
+    return angles
 
 
 def distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:

@@ -16,7 +16,7 @@ descriptor.cell = 4
 levels = { count = 4, max_learners = 6 }
 boosting.subwindows = 6
 mining = { negatives = 200, stride = 8, scale_step = 1.2, mirror = false }
-mkl = { samples = 160, mining_passes = 1 }
+mkl = { subwindows = 4, samples = 160, mining_passes = 1 }
 evaluation.fppw = [1e-1, 1e-2, 1e-6]
 """
 COMMAND = [sys.executable, "-m", "rcov"]

@@ -9,9 +9,9 @@ def whole_vectors(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-def padded(values: np.ndarray) -> np.ndarray:
-    """A float32 copy with zeros added along the last axis, up to a multiple of 16."""
+def padded(values: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+    """A copy with zeros added along the last axis, up to a multiple of 16."""
     count = values.shape[-1]
-    out = np.zeros((*values.shape[:-1], whole_vectors(count)), np.float32)
+    out = np.zeros((*values.shape[:-1], whole_vectors(count)), dtype)
     out[..., :count] = values
     return out

@@ -6,7 +6,6 @@ They take the kernel among training points, and from new points to training poin
 from collections.abc import Callable
 
 import numpy as np
-import scipy.linalg
 from scipy.spatial.distance import cdist
 
 Baseline = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -23,13 +22,19 @@ def _indicators(labels: np.ndarray) -> np.ndarray:
 
 
 def discriminant_analysis(train: np.ndarray, test: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Kernel LDA, then the nearest neighbour, for four ridges. This is GDA and CDL-LDA."""
+    """Kernel LDA, then the nearest neighbour, for four ridges. This is GDA and CDL-LDA.
+
+    Directions have unit total scatter, so the classes lie equally far from the centre. A new point
+    lands much nearer to it than they do, and would otherwise go to whichever class is most central.
+    """
     (train, test), members = _centred(train, test), _indicators(labels)
-    between = train @ (members / members.sum(0)) @ members.T @ train
-    within, predictions = train @ train - between, []
+    values, axes = np.linalg.eigh(train)
+    values, axes = (each[..., values > 1e-9 * values[-1]] for each in (values, axes))
+    shares, predictions = axes.T @ members / np.sqrt(members.sum(0)), []
     for ridge in (1e-2, 1e-1, 1e-3, 1.0):
-        vectors = scipy.linalg.eigh(between, within + ridge * np.eye(len(train)))[1]
-        directions = vectors[:, -max(members.shape[1] - 1, 1) :]
+        kept = np.sqrt(values / (values + ridge))[:, None]
+        turn = np.linalg.svd(kept * shares, full_matrices=False)[0]
+        directions = axes @ (kept / values[:, None] * turn[:, : max(members.shape[1] - 1, 1)])
         predictions.append(labels[cdist(test @ directions, train @ directions).argmin(1)])
     return np.array(predictions)
 

@@ -42,17 +42,20 @@ class Booster:
     ridge: float
     shrinkage: float
     describe: Callable[[Any], Points]  # from a region
-    sample_regions: Callable[[np.ndarray], Sequence[Any]]  # given the scores so far
     mean_over: int  # the base point is the weighted mean of this many samples, from the first
 
-    def rounds(self) -> Iterator[tuple[Learner, np.ndarray]]:
-        """Yield each new learner with the scores F of the samples, without end."""
+    def rounds(
+        self, sample_regions: Callable[[np.ndarray], Sequence[Any]]
+    ) -> Iterator[tuple[Learner, np.ndarray]]:
+        """Yield each new learner with the scores F, without end. `sample_regions` gets those."""
         scores = np.zeros_like(self.loss.signs)
         while True:
-            candidates = self.candidates(scores, self.sample_regions(scores))
-            best = min(candidates, key=lambda each: each.loss)
+            best = self.best(scores, sample_regions(scores))
             scores = scores + best.outputs
             yield best.learner, scores
+
+    def best(self, scores: np.ndarray, regions: Sequence[Any]) -> Candidate:
+        return min(self.candidates(scores, regions), key=lambda each: each.loss)
 
     def candidates(self, scores: np.ndarray, regions: Sequence[Any]) -> list[Candidate]:
         """The next learner on each of the regions."""

@@ -75,3 +75,10 @@ class AdaBoost(GentleBoost):
 
 
 LOSSES: dict[str, type[Loss]] = {"logit": LogitBoost, "gentle": GentleBoost, "ada": AdaBoost}
+
+
+def against_the_others(scores: np.ndarray) -> np.ndarray:
+    """From a row of F for each class, the F that gives its share of their softmax in eq. 20."""
+    logs = 2 * (scores - scores.max(0)).astype(float)
+    odds = np.exp(logs)
+    return ((logs - np.log(np.maximum(odds.sum(0) - odds, 1e-15))) / 2).astype(np.float32)

@@ -91,14 +91,18 @@ class Sphere:
 MANIFOLDS: dict[str, Manifold] = {"spd": SPD(), "grassmann": Grassmann(), "sphere": Sphere()}
 
 
-class ManifoldPoints(NamedTuple):
-    """Points of any manifold, seen in the tangent space at their weighted mean."""
+class TangentPoints(NamedTuple):
+    """Points of any manifold, already in the tangent space at one base point."""
 
-    manifold: Manifold
-    points: np.ndarray
+    base: np.ndarray
+    columns: np.ndarray
+
+    @classmethod
+    def at(cls, manifold: Manifold, points: np.ndarray, base: np.ndarray) -> "TangentPoints":
+        return cls(base, padded(manifold.tangent_vectors(points, base).T))
 
     def base_point(self, weights: np.ndarray) -> np.ndarray:
-        return self.manifold.mean(self.points, weights.astype(float))
+        return self.base
 
     def vectors(self, base_point: np.ndarray) -> np.ndarray:
-        return padded(self.manifold.tangent_vectors(self.points, base_point).T)
+        return self.columns

@@ -6,59 +6,60 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcov.learn.base_kernels import Products, base_kernels
 from rcov.learn.baselines import (
     Baseline,
     cross_validated,
     discriminant_analysis,
     partial_least_squares,
 )
-from rcov.learn.estimators import one_against_rest, predicted
-from rcov.learn.kernel_learning import Objective, learn_kernel
-from rcov.learn.set_geometry import PairTable
+from rcov.learn.mkl import ManifoldMKL
+from rcov.learn.set_geometry import Tabulated
 
 
 class Split(NamedTuple):
-    """For each descriptor: products and squared distances among the training sets, and to them."""
+    """A table for each descriptor, and the indices of the sets on each side."""
 
-    inner: Sequence[Products]
-    inner_squared: Sequence[np.ndarray]
-    outer: Sequence[Products]
-    outer_squared: Sequence[np.ndarray]
-
-    @classmethod
-    def of(cls, tables: Sequence[PairTable], train: np.ndarray, test: np.ndarray) -> "Split":
-        inner, inner_squared = zip(*(table.between(train, train) for table in tables))
-        outer, outer_squared = zip(*(table.between(test, train) for table in tables))
-        return cls(inner, inner_squared, outer, outer_squared)
+    tables: Sequence[Tabulated]
+    train: np.ndarray
+    labels: np.ndarray  # of the training sets
+    test: np.ndarray
 
 
-def nearest_neighbour(split: Split, labels: np.ndarray) -> np.ndarray:
+class Answer(NamedTuple):
+    labels: np.ndarray  # of the test sets
+    weights: np.ndarray = np.empty(0)  # of the base kernels, as shares
+
+
+def nearest_neighbour(split: Split) -> Answer:
     """Each descriptor counts equally in the distance on the product of their manifolds."""
-    scaled = [new / old.mean() for new, old in zip(split.outer_squared, split.inner_squared)]
-    return labels[np.sum(scaled, 0).argmin(1)]
+    scaled = [
+        table.squared_distances(split.test, split.train)
+        / table.squared_distances(split.train).mean()
+        for table in split.tables
+    ]
+    return Answer(split.labels[np.sum(scaled, 0).argmin(1)])
 
 
-def on_linear_kernel(baseline: Baseline, split: Split, labels: np.ndarray) -> np.ndarray:
+def on_linear_kernel(baseline: Baseline, split: Split) -> Answer:
     """Each descriptor counts equally in the kernel."""
-    spreads = np.array([products.squared_distances().mean() for products in split.inner])
-    sides = split.inner, split.outer
+    sides = [
+        [t.products(each, split.train) for t in split.tables] for each in (split.train, split.test)
+    ]
+    spreads = np.array([products.squared_distances.mean() for products in sides[0]])
     known, unknown = (np.tensordot(1 / spreads, [p.cross for p in side], 1) for side in sides)
-    return cross_validated(baseline, known, unknown, labels)
+    return Answer(cross_validated(baseline, known, unknown, split.labels))
 
 
-def learned_kernel(split: Split, labels: np.ndarray, C: float, lam: float = 0.0) -> np.ndarray:
-    """It gets the base kernels of every descriptor."""
-    both = zip(split.inner, split.outer)
-    pairs = [(kernel(old), kernel(new)) for old, new in both for kernel in base_kernels(old)]
-    known, unknown = map(np.array, zip(*pairs))
-    squared = np.sum([each / each.mean() for each in split.inner_squared], 0)
-    model = learn_kernel(Objective(known, squared, one_against_rest(labels), C, lam))
-    return predicted(model.decision(np.tensordot(model.weights, unknown, 1)))
+def learned_kernel(split: Split, C: float, lam: float = 0.0, scaling: str = "distance") -> Answer:
+    """The public estimator, with the base kernels of every descriptor."""
+    model = ManifoldMKL(lam, C, manifold=list(split.tables), scaling=scaling, max_samples=None)
+    train, test = (np.tile(each, (len(split.tables), 1)).T for each in (split.train, split.test))
+    weights = model.fit(train, split.labels).kernel_weights_
+    return Answer(model.predict(test), weights / weights.sum())
 
 
 class SetMethod(NamedTuple):
-    classify: Callable[..., np.ndarray]  # from a split, its training labels and the settings
+    classify: Callable[..., Answer]  # from a split and the settings
     settings: tuple[str, ...] = ()
     subspaces: bool | None = None  # whether it is for subspaces or for covariances, if not both
 
@@ -70,6 +71,7 @@ METHODS = {
     "mkl": SetMethod(learned_kernel, ("C", "lam")),
     "nn": SetMethod(nearest_neighbour),
     "simple-mkl": SetMethod(learned_kernel, ("C",)),
+    "unit-simple-mkl": SetMethod(partial(learned_kernel, scaling="diagonal"), ("C",)),
     "gda": SetMethod(partial(on_linear_kernel, discriminant_analysis), subspaces=True),
     "proj-pls": SetMethod(partial(on_linear_kernel, partial_least_squares), subspaces=True),
     "cdl-lda": SetMethod(partial(on_linear_kernel, discriminant_analysis), subspaces=False),

@@ -39,7 +39,15 @@ class WeakFunction(NamedTuple):
 
 def fit_linear(x: np.ndarray, z: np.ndarray, w: np.ndarray, ridge: float) -> WeakFunction:
     """Weighted least squares, the paper's weak learner."""
-    return WeakFunction(regression.ridge_solution(*regression.weighted_scatter(x, z, w), ridge))
+    if x.shape[1] >= len(x):
+        return WeakFunction(regression.ridge_solution(*regression.weighted_scatter(x, z, w), ridge))
+    shares = w / w.sum(dtype=float)  # with fewer samples than coordinates, the dual is smaller
+    centre, level, roots = x @ shares, z @ shares, np.sqrt(shares)
+    centred = (x - centre[:, None]) * roots
+    system = centred.T @ centred
+    system.flat[:: len(system) + 1] += ridge * system.trace() / len(x) + 1e-30
+    coefficients = centred @ np.linalg.solve(system, roots * (z - level))
+    return WeakFunction(np.append(coefficients, level - coefficients @ centre))
 
 
 def fit_stump(x: np.ndarray, z: np.ndarray, w: np.ndarray, ridge: float) -> WeakFunction:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from rcov.files import reading
 from rcov.outputs import LEDGER, Outputs
+from rcov.reports.matrices import matrix_report
 from rcov.reports.records import MANIFEST, MODEL, Results, load_results, trial_files
 from rcov.reports.sets import set_report
 from rcov.reports.text import FIGURE_FORMS, as_markdown, report_files
@@ -12,6 +13,7 @@ from rcov.reports.windows import window_report
 # All that a report may write, apart from the trials' own files.
 FILES = (
     *(MANIFEST, "report.md", "tables.tex", "summary.csv", "levels.csv", "differences.csv"),
+    "weights.csv",
     *(f"{stem}.{form}" for stem in ("det", "lambda") for form in ("csv", *FIGURE_FORMS)),
 )
 
@@ -28,7 +30,8 @@ def outputs_of(results: Results) -> Outputs:
 def write_report(results: Results, outputs: Outputs) -> None:
     results.evidence  # noqa: B018  (a damaged file is named as itself)
     with reading(results.folder / MANIFEST, "the manifest of these trials"):
-        parts, files = (window_report if results.of_windows else set_report)(results)
+        other = matrix_report if results.recipe["dataset"] == "matrices" else set_report
+        parts, files = (window_report if results.of_windows else other)(results)
     records = results.records
     title = f"# {as_markdown(results.name)}: {as_markdown(records[0].title)}"
     notes = [

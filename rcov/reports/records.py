@@ -110,7 +110,7 @@ def load_results(folder: str | Path) -> Results:
         recipe, names = manifest["recipe"], manifest["trials"]
         if not (names and all(Path(name).name == name != ".." for name in names)):
             raise ValueError("it lists no trials, or one that is not a plain name")
-        if missing := {"name", "description", "dataset", "methods", "quoted"} - recipe.keys():
+        if missing := {"name", "description", "dataset", "methods"} - recipe.keys():
             raise ValueError(f"its recipe has no {missing.pop()}")
     records = [Record.load(path.parent / "trials" / name) for name in names]
     if [record.name for record in records] != names:

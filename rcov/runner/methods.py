@@ -112,7 +112,7 @@ class KernelLearning:
         pass
 
     def stages(self, data: TrainingSet, recipe: WindowRecipe) -> Stages:
-        return KernelPasses(data, recipe.mkl, recipe.mining.border or 0)
+        return KernelPasses(data, recipe.mkl, recipe.mining.border or 0, recipe.seed)
 
     def test(self, model: Classifier, data: Benchmark, recipe: WindowRecipe) -> Evidence:
         return evaluate_windows(model, *_test_windows(data, recipe), 0)

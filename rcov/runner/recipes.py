@@ -14,7 +14,9 @@ from rcov.datasets.custom import Custom
 from rcov.descriptors.charts import CHARTS
 from rcov.detect.settings import Search
 from rcov.errors import InputError
+from rcov.learn.matrix_methods import ESTIMATORS
 from rcov.learn.set_methods import METHODS
+from rcov.runner.set_features import descriptors_of
 from rcov.training.settings import Count, Fraction, KernelTraining, ScaleStep, Settings, Training
 
 Name = Annotated[str, Field(pattern=r"^\w[\w. -]*$", max_length=100)]
@@ -94,10 +96,8 @@ class WindowRecipe(Common, Training):
 
 
 class SetRecipe(Common):
-    dataset: Literal["eth80", "folder"]
-    features: tuple[Literal["subspace", "covariance", "hog", "rich"], ...] = Field(
-        ("subspace", "covariance"), min_length=1
-    )
+    dataset: Literal["eth80", "virus", "kth-tips", "folder"]
+    features: tuple[str, ...] = Field(("subspace", "covariance"), min_length=1)
     splits: int = Field(100, ge=2, le=10_000)
     train_sets: Count = 5
     test_sets: Count = 5
@@ -118,10 +118,36 @@ class SetRecipe(Common):
     @model_validator(mode="after")
     def _check(self) -> Self:
         _check_methods(self.methods, self.known_methods)
+        for features in self.features:
+            descriptors_of(features)
         return self
 
 
-Recipe = WindowRecipe | SetRecipe
+class MatrixRecipe(Common):
+    dataset: Literal["matrices"]
+    file: str = "matrices.npz"
+    within: str | None = None
+    folds: int = Field(5, ge=2, le=1000)
+    variants: dict[Name, dict[str, Any]] = Field(default_factory=dict)
+
+    @property
+    def known_methods(self) -> list[str]:
+        return list(dict.fromkeys([*ESTIMATORS, *self.variants]))
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _check_methods(self.methods, self.known_methods)
+        if any(str(self.estimator(method)[0]) not in ESTIMATORS for method in self.variants):
+            raise ValueError(f"each variant needs an estimator: one of {', '.join(ESTIMATORS)}")
+        return self
+
+    def estimator(self, method: str) -> tuple[str, dict[str, Any]]:
+        """Its name and its parameters."""
+        parameters = dict(self.variants.get(method, {}))
+        return parameters.pop("estimator", method), parameters
+
+
+Recipe = WindowRecipe | SetRecipe | MatrixRecipe
 
 
 def validated(model: type[Model], values: dict[str, Any], source: str) -> Model:
@@ -138,9 +164,14 @@ def validated(model: type[Model], values: dict[str, Any], source: str) -> Model:
 
 
 def parse(values: dict[str, Any], source: str) -> Recipe:
-    if values.get("dataset") in ("eth80", "folder"):
-        return validated(SetRecipe, values, source)
-    return validated(WindowRecipe, values, source)
+    kinds: dict[str, Any] = {
+        name: kind
+        for kind in get_args(Recipe)
+        for name in get_args(kind.model_fields["dataset"].annotation)
+    }
+    if str(values.get("dataset")) not in kinds:
+        raise InputError(f"{source}: dataset must be one of {', '.join(kinds)}")
+    return validated(kinds[values["dataset"]], values, source)
 
 
 def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:

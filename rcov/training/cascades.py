@@ -92,10 +92,9 @@ class _Boosted:
             ridge=settings.ridge,
             shrinkage=settings.shrinkage,
             describe=partial(self._encoding.points, windows),
-            sample_regions=sample_regions,
             mean_over=people,
         )
-        for learner, scores in booster.rounds():
+        for learner, scores in booster.rounds(sample_regions):
             yield learner, scores[:people], scores[people : windows.size]
 
     @cached_property

@@ -67,9 +67,10 @@ class Augmentation(Settings):
 
 
 class KernelTraining(Settings):
-    samples: int = Field(4000, ge=32)
-    mining_passes: int = Field(2, ge=0, le=20)
-    stride: Count = 16
+    subwindows: int = Field(48, ge=4, le=400, multiple_of=4)
+    samples: int = Field(12_000, ge=32)
+    mining_passes: int = Field(1, ge=0, le=20)
+    stride: Count = 8
     widths: tuple[Positive, ...] = Field((0.25, 0.5, 1.0), min_length=1)
     C: Positive = 10.0
     lam: float = Field(10.0, ge=0)

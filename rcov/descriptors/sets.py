@@ -1,4 +1,4 @@
-"""The views of an image set as vectors, or as one covariance. Views are uint8, with shape (n, height, width)."""
+"""An image set's views, uint8 of shape (n, height, width), as vectors or as one covariance."""
 
 import numpy as np
 from PIL import Image, ImageOps

@@ -12,6 +12,6 @@ def whole_vectors(count: int) -> int:
 def padded(values: np.ndarray, dtype: type = np.float32) -> np.ndarray:
     """A copy with zeros added along the last axis, up to a multiple of 16."""
     count = values.shape[-1]
-    out = np.zeros((*values.shape[:-1], whole_vectors(count)), dtype)
+    out: np.ndarray = np.zeros((*values.shape[:-1], whole_vectors(count)), dtype)
     out[..., :count] = values
     return out

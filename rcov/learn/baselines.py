@@ -8,6 +8,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from rcov.learn.folds import held_out
+
 Baseline = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
@@ -68,9 +70,8 @@ def cross_validated(
     baseline: Baseline, train: np.ndarray, test: np.ndarray, labels: np.ndarray
 ) -> np.ndarray:
     """Predict at the setting that does best in five folds of the training points."""
-    folds = np.argsort(np.argsort(labels, kind="stable")) % 5
     correct = 0
-    for held in (folds == fold for fold in np.unique(folds)):
+    for held in held_out(labels, 5):
         if len(np.unique(labels[~held])) > 1:
             guesses = baseline(train[~held][:, ~held], train[held][:, ~held], labels[~held])
             correct = correct + (guesses == labels[held]).sum(1)

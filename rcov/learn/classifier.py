@@ -22,6 +22,7 @@ from rcov.learn.estimators import (
     one_against_rest,
     predicted,
 )
+from rcov.learn.folds import distinct
 from rcov.learn.losses import LOSSES, against_the_others
 from rcov.learn.manifolds import MANIFOLDS, Manifold, TangentPoints
 from rcov.learn.rehearsal import RIDGES, rehearse
@@ -91,8 +92,10 @@ class RiemannianLogitBoost(ClassifierMixin, PointEstimator):
         manifold = self._manifold()
         regions = self._regions(manifold, X, None)
         self.classes_, labels = encode_labels(y, regions.shape[1])
-        priors = as_weights(sample_weight, len(labels), "sample_weight") * len(labels)
-        if len(np.unique(labels[priors > 0])) < 2:
+        shares = as_weights(sample_weight, len(labels), "sample_weight")
+        used, shares = distinct(regions.swapaxes(0, 1), labels, shares)
+        regions, labels, priors = regions.take(used, 1), labels[used], shares * len(used)
+        if len(np.unique(labels)) < 2:
             raise ValueError("only one class has any sample_weight")
         if manifold.tangent_vectors(regions[0, :1], regions[0, 0]).size > MAX_DIMENSION:
             raise ValueError(
@@ -115,12 +118,10 @@ class RiemannianLogitBoost(ClassifierMixin, PointEstimator):
             return self.ridge, given
         most = min(ROUNDS * len(regions), MOST_ROUNDS)
         rounds = range(given, given + 1) if given and is_linear else range(1, most + 1)
-        used, some = priors > 0, regions[:: len(regions) // 32 + 1]
-        vectors = [manifold.tangent_vectors(x[used], manifold.mean(x, priors)) for x in some]
+        some = regions[:: len(regions) // 32 + 1]
+        vectors = [manifold.tangent_vectors(x, manifold.mean(x, priors)) for x in some]
         ridges = [self.ridge] if self.ridge else RIDGES
-        ridge, count = rehearse(
-            vectors, labels[used], priors[used], ridges, rounds, self.learning_rate
-        )
+        ridge, count = rehearse(vectors, labels, priors, ridges, rounds, self.learning_rate)
         return ridge, given or count
 
     def _rounds(
@@ -128,7 +129,9 @@ class RiemannianLogitBoost(ClassifierMixin, PointEstimator):
     ) -> Iterator[list[Learner]]:
         """A learner for each binary problem, without end."""
         kind, rng = choose(LOSSES, self.loss, "loss"), check_random_state(self.random_state)
-        losses = [kind.of(signs, priors, 1e-3) for signs in one_against_rest(labels)]
+        losses = [
+            kind.of(signs, priors, 1e-3) for signs in one_against_rest(labels, len(self.classes_))
+        ]
         weak_learner = choose(WEAK_LEARNERS, self.weak_learner, "weak_learner")
         rate = self.learning_rate * (1 - self.softmax_ / len(losses))
         scores, seen = padded(np.zeros((len(losses), len(labels)))), dict[int, TangentPoints]()

@@ -49,6 +49,8 @@ def as_points(X: Any, ndims: Collection[int], shape: tuple[int, ...] | None = No
     if shape is not None and points.shape[1:] != shape:
         raise ValueError(
             f"X has samples of shape {points.shape[1:]}, but the model was fitted on {shape}"
+            + f": X has {points.shape[1]} features, but it is expecting {shape[0]} features as input"
+            * (points.shape[1] != shape[0])
         )
     if not (finite := np.isfinite(points).reshape(len(points), -1).all(1)).all():
         raise ValueError(f"X[{finite.argmin()}] is not finite: it holds NaN or infinity")
@@ -104,9 +106,9 @@ def encode_labels(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
     return classes, indices
 
 
-def one_against_rest(labels: np.ndarray) -> np.ndarray:
+def one_against_rest(labels: np.ndarray, classes: int = 0) -> np.ndarray:
     """A row of +1 and -1 for each class, or a single row for two classes."""
-    signs = np.where(labels == np.arange(labels.max() + 1)[:, None], 1.0, -1.0)
+    signs = np.where(labels == np.arange(classes or labels.max() + 1)[:, None], 1.0, -1.0)
     return signs[1:] if len(signs) == 2 else signs
 
 

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-FOLDS = 4
-
 
 def spread_over_classes(labels: np.ndarray) -> np.ndarray:
     """A fixed, shuffled order of the samples whose every start has each class in proportion."""
@@ -13,11 +11,19 @@ def spread_over_classes(labels: np.ndarray) -> np.ndarray:
     return order[np.argsort(ranks / sizes[owners], kind="stable")]
 
 
-def held_out(labels: np.ndarray, keys: np.ndarray | None = None, count: int = FOLDS) -> np.ndarray:
-    """For each fold, a mask of its samples. Each class is dealt out in turn.
+def held_out(labels: np.ndarray, folds: int = 4) -> np.ndarray:
+    """For each fold, a mask of its samples. Each class is dealt out in turn."""
+    turns = np.argsort(np.argsort(labels, kind="stable"))
+    return turns % folds == np.arange(min(folds, len(labels)))[:, None]
 
-    With `keys`, samples with the same label and key stay together, and their order is ignored.
+
+def distinct(points: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The indices of the distinct samples that have any weight, and all that each has.
+
+    Copies then cannot fall into different folds, and the samples' order no longer counts.
     """
-    pairs = np.column_stack([labels, np.arange(len(labels)) if keys is None else keys])
-    turns = np.unique(pairs, axis=0, return_inverse=True)[1]
-    return turns % count == np.arange(min(count, turns.max() + 1))[:, None]
+    rows = np.column_stack([labels, points.reshape(len(points), -1)])
+    whole = rows.view(f"V{rows[0].nbytes}").ravel()
+    _, firsts, owners = np.unique(whole, return_index=True, return_inverse=True)
+    sums = np.bincount(owners, weights)
+    return firsts[sums > 0], sums[sums > 0]

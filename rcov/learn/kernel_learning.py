@@ -38,7 +38,7 @@ class Objective:
     """J and its gradient. `kernels`, of shape (M, n, n), is scaled in place."""
 
     kernels: np.ndarray
-    squared_distances: np.ndarray | None  # only a lambda above 0 needs them
+    squared_distances: np.ndarray | None  # among the first samples; lambda = 0 needs none
     signs: np.ndarray  # (problems, n)
     C: float
     lam: float
@@ -52,16 +52,18 @@ class Objective:
         self.kernels /= self.scales[:, None, None]
         self.coefficients = np.zeros_like(self.signs)  # of the last machines, where the next start
         # J2 = mu' A mu - 2 b' mu + 1, where A and b are found once.
-        sums = np.eye(size + 1) if self.squared_distances is None else self._moments()
+        true = self.squared_distances
+        sums = np.eye(size + 1) if true is None else self._moments(true)
         self.A, self.b = sums[:-1, :-1] / sums[-1, -1], sums[-1, :-1] / sums[-1, -1]
 
-    def _moments(self) -> np.ndarray:
+    def _moments(self, true: np.ndarray) -> np.ndarray:
         """Over all pairs, the products of each kernel's squared distances and the manifold's."""
-        true, (size, count) = np.asarray(self.squared_distances), self.kernels.shape[:2]
-        diagonals, sums = np.einsum("mii->mi", self.kernels), np.zeros((size + 1, size + 1))
+        size, count = len(self.kernels), len(true)
+        kernels = self.kernels[:, :count, :count]
+        diagonals, sums = np.einsum("mii->mi", kernels), np.zeros((size + 1, size + 1))
         unit = true.sum() / (count * (count - 1))
         for rows in spans(count, 32):
-            induced = diagonals[:, rows, None] + diagonals[:, None] - 2 * self.kernels[:, rows]
+            induced = diagonals[:, rows, None] + diagonals[:, None] - 2 * kernels[:, rows]
             terms = np.vstack([induced.reshape(size, -1), true[rows].ravel() / unit])
             sums += terms @ terms.T
         return sums

@@ -61,7 +61,8 @@ class ManifoldMKL(ClassifierMixin, PointEstimator):
     widths : an RBF kernel for each, with gamma = width / the median squared distance.
     degrees : a polynomial kernel for each.
     scaling : each kernel has a mean squared "distance" of 1, or a "diagonal" of 1.
-    max_samples : the weights are learned on at most so many, or on all if None. The SVM has all.
+    max_samples : the weights are learned on at most so many, and the structure cost on the pairs of
+        half so many. None means all. The final SVM always has all.
 
     Attributes
     ----------
@@ -111,8 +112,10 @@ class ManifoldMKL(ClassifierMixin, PointEstimator):
         check_memory(len(names), len(labels), self.max_samples)
         with serial_blas():
             self.spaces_ = list(self._spaces(descriptors))
-            embedded = [space.embed(each) for space, each in zip(self.spaces_, descriptors)]
-            objective = self._objective(descriptors, embedded, labels)
+            labels = labels[order := spread_over_classes(labels)]
+            embedded = [space.embed(each)[order] for space, each in zip(self.spaces_, descriptors)]
+            paired = order[: self.max_samples and self.max_samples // 2]
+            objective = self._objective([each[paired] for each in descriptors], embedded, labels)
             mu, history, converged = learn_weights(objective, self.max_iter, self.tol)
             weights, signs = mu / objective.scales, one_against_rest(labels)
             if signs.shape == objective.signs.shape:
@@ -121,7 +124,7 @@ class ManifoldMKL(ClassifierMixin, PointEstimator):
                 kernel, start = empty_kernel(len(labels)), np.zeros_like(signs)
                 self._fill(kernel[:, : len(labels)], weights, embedded)
             coefficients, intercepts, _ = fit_machines(kernel, signs, objective.C, 1e-3, start)
-        self.support_ = used = np.flatnonzero(coefficients.any(0))
+        self.support_ = order[used := np.flatnonzero(coefficients.any(0))]
         self.embedded_ = [each[used] for each in embedded]
         self.model_ = KernelModel(
             weights, mu, coefficients[:, used], intercepts, history, converged
@@ -176,16 +179,17 @@ class ManifoldMKL(ClassifierMixin, PointEstimator):
     def _objective(
         self, descriptors: Sequence[np.ndarray], embedded: Sequence[np.ndarray], labels: np.ndarray
     ) -> Objective:
-        """Make the base kernels, and pose the problem on at most `max_samples`."""
-        some = np.sort(spread_over_classes(labels)[: self.max_samples])
+        """Make the base kernels, and pose the problem on the first samples."""
+        some = slice(self.max_samples)
         unit = choose({"distance": False, "diagonal": True}, self.scaling, "scaling")
         self.kernels_, matrices, distances = [], [], []
         for space, points, vectors in zip(self.spaces_, descriptors, embedded):
             products = space.products(vectors[some], vectors[some])
             self.kernels_ += (own := base_kernels(products, self.widths, self.degrees, unit))
             matrices += [kernel(products) for kernel in own]
-            distances += [space.squared_distances(points[some])] if self.lam else []
-        squared = np.sum([each / each.mean() for each in distances], 0) if distances else None
+            distances += [space.squared_distances(points)] if self.lam else []
+        scaled = [each / each.mean() for each in distances if each.any()]
+        squared = np.sum(scaled, 0) if scaled else None
         signs = one_against_rest(labels)[:, some]
         objective = Objective(np.array(matrices), squared, signs, 1.0, self.lam, rescale=not unit)
         objective.C = self.C or chosen_penalty(

@@ -79,7 +79,7 @@ def rehearse(
     rate: float,
 ) -> tuple[float, int]:
     """The ridge and the rounds with the least held-out Brier score. `regions` holds vectors."""
-    held = held_out(labels, np.vecdot(regions[0], np.cos(np.arange(regions[0].shape[1]))).round(9))
+    held = held_out(labels)
     members = (labels == np.unique(labels)[:, None]).astype(np.float32)
     path = _probabilities(regions, members, priors * ~held, ridges, rate)
     least, choice = np.inf, (ridges[0], rounds[0])

@@ -47,7 +47,17 @@ def chosen_penalty(kernel: np.ndarray, signs: np.ndarray, held: np.ndarray) -> f
     for C in PENALTIES:
         start, _, outputs = fit_machines(kernel, repeated, C * kept, 1e-2, start)
         unseen = (outputs * ~kept).reshape(len(held), *signs.shape).sum(0)
-        fits.append(np.maximum(1 - signs * unseen, 0).mean())
-        if fits[-1] > min(fits) or abs(start).max() < C:  # worse, or the margin is already hard
+        fits.append(_log_loss(unseen, signs))
+        if abs(start).max() < C:  # the margin is hard already
             break
     return PENALTIES[np.argmin(fits)]
+
+
+def _log_loss(outputs: np.ndarray, signs: np.ndarray) -> float:
+    """Of each sample's lead over its best rival class, at the best scale: a small C shrinks all."""
+    if len(signs) == 1:
+        leads = outputs[0] * signs[0]
+    else:
+        leads = (outputs * (signs > 0)).sum(0) - np.where(signs > 0, -np.inf, outputs).max(0)
+    scales = np.geomspace(1, 11, 8)[:, None] / np.sqrt(np.mean(leads**2) + 1e-30)
+    return np.logaddexp(0, -scales * leads).mean(1).min()

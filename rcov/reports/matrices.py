@@ -10,7 +10,8 @@ BASELINE = "tangent-regression"
 
 
 def matrix_report(results: Results) -> tuple[list[str | Table], Files]:
-    scores, records, rows = accuracies(results.records), results.records, []
+    scores, records = accuracies(results.records), results.records
+    rows: Table = []
     baseline = BASELINE if any(r.method == BASELINE for r in records) else records[0].method
     for (part, method, sweep), own in scores.items():
         reference = scores.get((part, baseline, sweep)) if method != baseline else None

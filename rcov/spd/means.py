@@ -16,9 +16,9 @@ def _sets(X: ArrayLike, weights: ArrayLike | None) -> tuple[Batch, np.ndarray]:
     x = Batch.of(X, "X")
     if not x.shape:
         raise ValueError(f"X must have shape (..., n, d, d), not {np.shape(X)}")
-    if np.ndim(weights) < 2:  # type: ignore[arg-type]
+    if weights is None or (given := as_real(weights, "weights")).ndim < 2:
         shares = np.broadcast_to(as_weights(weights, x.shape[-1]), x.shape)
-    elif (given := as_real(weights, "weights")).shape == x.shape:
+    elif given.shape == x.shape:
         shares = np.array([as_weights(row, len(row)) for row in given.reshape(-1, x.shape[-1])])
     else:
         raise ValueError(f"weights must have shape {x.shape[-1:]} or {x.shape}, not {given.shape}")

@@ -15,6 +15,7 @@ from sklearn.tree import DecisionTreeRegressor
 from rcov import ManifoldMKL, RiemannianLogitBoost, TangentSpace, spd
 from rcov.kernels.columns import padded
 from rcov.learn.losses import LogitBoost
+from rcov.learn.rehearsal import _probabilities
 from rcov.learn.weak import fit_lda, fit_linear, fit_stump, fit_svm
 
 
@@ -28,12 +29,13 @@ def covariances(rng, n, classes=2):
     return x @ x.mT / 60, labels
 
 
-def test_the_linear_learner_is_weighted_ridge_regression(rng):
-    x, z, w = rng.normal(5, 1, (1500, 7)), rng.normal(size=1500), rng.random(1500)
+@pytest.mark.parametrize(("n", "length"), [(1500, 7), (20, 90)])
+def test_the_linear_learner_is_weighted_ridge_regression(n, length, rng):
+    x, z, w = rng.normal(5, 1, (n, length)), rng.normal(size=n), rng.random(n)
     variance = np.cov(x.T, aweights=w, ddof=0).diagonal().mean()
     expected = Ridge(0.1 * variance * w.sum()).fit(x, z, w)
     fitted = fit_linear(padded(x.T), padded(z), padded(w), 0.1)
-    assert_allclose(fitted(padded(x.T))[:1500], expected.predict(x), atol=1e-5)
+    assert_allclose(fitted(padded(x.T))[:n], expected.predict(x), atol=1e-5)
 
 
 def test_a_stump_finds_the_step(rng):
@@ -95,13 +97,29 @@ def test_several_classes_with_names_probabilities_and_pickling(rng):
 def test_the_informative_region_is_chosen_and_the_mean_moves(rng):
     x, labels = covariances(rng, 80)
     regions = np.stack([naive.random_spd(rng, 80, 4), x], 1)
-    first, second = RiemannianLogitBoost(2).fit(regions, labels).learners_[0]
+    first, second = RiemannianLogitBoost(2, ridge=0.1).fit(regions, labels).learners_[0]
     assert first.region == second.region == 1
     assert (
         spd.distance(first.base_point, spd.mean(x))
         < 1e-3
         < spd.distance(first.base_point, second.base_point)
     )
+
+
+def test_defaults_stop_early_and_hold_back_on_noise(rng):
+    x, labels = covariances(rng, 120, 3)
+    clear, noisy = (RiemannianLogitBoost().fit(x, y) for y in (labels, rng.permutation(labels)))
+    assert noisy.n_iter_ <= 2 < clear.n_iter_ == len(clear.learners_[0]) <= 12
+    assert noisy.ridge_ > clear.ridge_
+    assert abs(noisy.predict_proba(x) - 1 / 3).max() < 0.15
+
+
+def test_a_rehearsal_follows_the_booster_while_the_weights_are_even(rng):
+    x, labels = covariances(rng, 60, 3)
+    vectors, members = TangentSpace().fit_transform(x), np.eye(3)[labels].T
+    first = next(_probabilities([vectors], members, np.ones((1, 60)), [0.3], 0.5))
+    model = RiemannianLogitBoost(1, ridge=0.3).fit(x, labels)
+    assert_allclose(first[0, 0].T, model.predict_proba(x), atol=1e-3)
 
 
 def test_a_weight_equals_repeating_the_sample(rng):

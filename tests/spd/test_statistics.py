@@ -2,6 +2,7 @@ import naive
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from pyriemann.classification import MDM
 from pyriemann.geometry.mean import mean_logeuclid, mean_riemann
 
 from rcov import spd
@@ -42,7 +43,7 @@ def test_the_mean_warns_when_cut_short_and_refuses_bad_weights(rng):
             spd.mean(x, weights)
 
 
-@pytest.mark.parametrize(("n", "d"), [(1, 3), (37, 1), (37, 4), (18, 14), (3, 40)])
+@pytest.mark.parametrize(("n", "d"), [(1, 3), (37, 1), (37, 4), (18, 14), (50, 13), (3, 40)])
 def test_pairwise_distances_are_symmetric_with_a_zero_diagonal(n, d, rng):
     x, y = naive.random_spd(rng, n, d), naive.random_spd(rng, 5, d)
     assert_allclose(spd.pairwise_distances(x, y), [[naive.distance(a, b) for b in y] for a in x])
@@ -69,3 +70,45 @@ def test_tangent_error_is_equation_18_and_vanishes_on_a_geodesic(rng):
     assert_allclose(spd.tangent_error(x, x[0], w), w @ terms @ w)
     line = np.array([spd.geodesic(x[0], x[1], t) for t in (-1, 0, 0.4, 2)])
     assert spd.tangent_error(line, spd.mean(line)) < 1e-18
+
+
+@pytest.mark.parametrize("mean", [spd.mean, spd.log_euclidean_mean])
+@pytest.mark.parametrize(("n", "d"), [(1, 3), (7, 2), (20, 5)])
+def test_many_sets_give_what_each_does_alone(mean, n, d, rng):
+    x = np.array([naive.random_spd(rng, n, d, spread) for spread in (0.1, 1, 2, 3, 5, 8)])
+    for weights in (np.tile(rng.random(n), (6, 1)), rng.random((6, n))):
+        alone = np.array([mean(*each) for each in zip(x, weights)])
+        together = mean(x.reshape(2, 3, n, d, d), weights.reshape(2, 3, n))
+        assert spd.distance(together.reshape(x[:, 0].shape), alone).max() < 1e-8
+    assert mean(x[:0]).shape == (0, d, d)
+    x[4, 0] *= -1
+    with pytest.raises(ValueError, match=r"X\[4, 0\]"):
+        mean(x)
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_a_geodesic_takes_many_times(kind, rng):
+    x, times = naive.random_spd(rng, 3, 5).astype(kind), np.array([-1, 0, 0.3, 1, 2])
+    path = spd.geodesic(x[0], x[1:], times[:, None])
+    assert path.dtype == kind
+    expected = [spd.geodesic(x[0], x[1:], t) for t in times]
+    assert_allclose(path, expected, atol=300 * np.finfo(kind).eps * abs(path).max())
+
+
+@pytest.mark.parametrize(("n", "d"), [(40, 4), (40, 17), (1, 17), (2, 150)])
+@pytest.mark.parametrize("condition", [1.001, 30, 1e4, 1e6])
+def test_logarithms_are_as_accurate_as_rounding_allows(n, d, condition, rng):
+    turns = np.linalg.qr(rng.normal(size=(n, d, d)))[0]
+    logs = rng.uniform(0, np.log(condition), (n, 1, d))
+    found = spd.logm((turns * np.exp(logs)) @ turns.mT)
+    assert abs(found - (turns * logs) @ turns.mT).max() < 2e-14 + 2e-15 * condition
+    assert_array_equal(spd.logm(np.broadcast_to(np.eye(d), (n, d, d))), 0)
+
+
+def test_pyriemanns_classifier_runs_on_these_functions(rng):
+    x, y = naive.random_spd(rng, 40, 6), np.arange(40) % 2
+    metric = {
+        "mean": lambda X, sample_weight: spd.mean(X, sample_weight),
+        "distance": lambda A, B, squared: spd.distance(A, B) ** (1 + squared),
+    }
+    assert_allclose(MDM(metric).fit(x, y).transform(x), MDM().fit(x, y).transform(x), atol=1e-7)

@@ -74,6 +74,7 @@ class MatrixExperiment:
 
         def score(number: int) -> dict[str, float]:
             train, test = folds[number]
-            return {"accuracy": float(self._fitted(trial, train).score(data.X[test], data.y[test]))}
+            guesses = self._fitted(trial, train).predict(data.X[test])
+            return {"accuracy": float(np.mean(guesses == data.y[test]))}
 
         return over_splits(trial.name, work, len(folds), score)

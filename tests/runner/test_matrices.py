@@ -28,13 +28,14 @@ def saved(path, arrays):
 
 def test_estimators_are_compared_on_shared_folds_and_tracked(project, arrays):
     Path("mine.toml").write_text(
-        'extends = "matrices"\nfile = "own.npz"\nmethods = ["mkl", "tangent-regression", "short"]\n'
+        'extends = "matrices"\nfile = "own.npz"\nmethods = ["mkl", "tangent-regression", "short", "tuned-regression"]\n'
         'variants.short = { estimator = "logitboost", n_estimators = 2 }'
     )
     saved(project, arrays)
     summary = pd.read_csv(run_study(load_recipe("mine.toml")) / "summary.csv", index_col="method")
     expected = cross_val_score(tangent_regression(), **arrays, cv=LeaveOneGroupOut()).mean()
     assert summary.loc["tangent-regression", "accuracy"] == pytest.approx(expected, abs=1e-6)
+    assert summary["accuracy"].min() > 0.6
     gaps = summary["accuracy"] - expected - summary["minus_baseline"]
     assert gaps.drop("tangent-regression").abs().max() < 1e-5
     client = MlflowClient("sqlite:///mlflow.db")

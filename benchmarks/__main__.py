@@ -1,22 +1,16 @@
 """python -m benchmarks [PART ...] writes results/bench/<part>.csv and report.md."""
 
 import json
-import os
-import platform
 import sys
 from importlib import import_module
-from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
-from llvmlite.binding import get_host_cpu_name
 
-from benchmarks.timing import Row
+from benchmarks.timing import Row, machine
 from rcov.files import write_bytes, write_text
-from rcov.kernels import threads
 from rcov.reports.records import as_json
 from rcov.reports.text import csv_file, markdown_table
-from rcov.runner.provenance import git_commit
 
 PARTS = ("training", "detection", "geometry", "estimators", "commands")
 OUT = Path("results/bench")
@@ -29,15 +23,6 @@ def shown(row: Row) -> dict[str, str]:
         line |= {"Peer": row.peer, "Peer, ms": f"{1e3 * row.peer_seconds:,.3f}"}
         line["Times faster"] = f"{row.peer_seconds / row.seconds:.2f}"
     return line | ({"Note": row.note} if row.note else {})
-
-
-def machine() -> str:
-    packages = ("numba", "numpy", "pyriemann", "opencv-python-headless")
-    return (
-        f"Commit {git_commit()[:7]}, on {threads.COUNT} of {os.cpu_count()} cores "
-        f"({get_host_cpu_name()}, {platform.system()}), "
-        f"with {', '.join(f'{name} {version(name)}' for name in packages)}."
-    )
 
 
 def main() -> None:

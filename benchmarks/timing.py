@@ -1,8 +1,16 @@
 """Timing a job, and a row of the results."""
 
+import os
+import platform
 import time
 from collections.abc import Callable
+from importlib.metadata import version
 from typing import NamedTuple
+
+from llvmlite.binding import get_host_cpu_name
+
+from rcov.kernels import threads
+from rcov.runner.provenance import git_commit
 
 Job = Callable[[], object]
 
@@ -30,3 +38,12 @@ def compare(name: str, size: str, ours: Job, peer: str = "", theirs: Job | None 
     ours()  # compiles, if need be
     time.sleep(0.1)  # BLAS threads spin for a while after the last job
     return Row(name, size, best_time(ours), peer, theirs and best_time(theirs))
+
+
+def machine() -> str:
+    packages = ("numba", "numpy", "pyriemann", "opencv-python-headless")
+    return (
+        f"Commit {git_commit()[:7]}, on {threads.COUNT} of {os.cpu_count()} cores "
+        f"({get_host_cpu_name()}, {platform.system()}), "
+        f"with {', '.join(f'{name} {version(name)}' for name in packages)}."
+    )

@@ -11,7 +11,8 @@ import pytest
 from PIL import Image, ImageDraw
 from support import rcov
 
-from rcov import Detector
+from rcov import Detector, train
+from rcov.datasets.labels import read_labelled
 from rcov.datasets.synthetic import scene
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -121,7 +122,7 @@ def write_signs(folder, count, rng):
 
 
 def test_following_the_manual_trains_a_detector_for_another_object(project, rng):
-    write_signs(project / "signs" / "train", 30, rng)
+    write_signs(project / "signs" / "train", 12, rng)
     write_signs(project / "signs" / "test", 15, rng)
     commands = re.search(r"```sh\n(.*?)```", (DOCS / "training.md").read_text(), re.DOTALL)[1]
     for command in commands.replace("\\\n", "").splitlines():
@@ -129,6 +130,14 @@ def test_following_the_manual_trains_a_detector_for_another_object(project, rng)
         assert result.returncode == 0, result.stderr
     assert pd.read_csv("evaluation/summary.csv")["ap50"][0] > 0.85
     before = Path("sign-model/model.npz").read_bytes()
+    assert "held-out objects" in Path("sign-model/report.md").read_text()
+    paths = sorted(Path("signs/train/images").resolve().iterdir())
+    same = train(paths, [p.boxes for p in read_labelled(Path("signs/train"))])
+    stored = Detector.load("sign-model/model.npz")
+    np.testing.assert_array_equal(same.steps[1].weights, stored.steps[1].weights)
+    for path in Path("sign-model/work").glob("*/*/record.json"):
+        path.unlink()  # as if it was stopped after the last cascade
+    assert rcov(*shlex.split(commands.splitlines()[0])[1:]).returncode == 0
     other = rcov("train", "--images", "signs/test", "--out", "sign-model")
     assert "another job" in other.stderr
     assert Path("sign-model/model.npz").read_bytes() == before

@@ -10,7 +10,7 @@ from rcov import Detector
 from rcov.datasets.inria import SOURCE
 from rcov.datasets.labels import read_labelled
 from rcov.descriptors.images import list_images, to_planes
-from rcov.evaluate.photos import match
+from rcov.detect.scoring import match
 from rcov.runner.recipe_files import load_recipe
 
 MODELS = ["paper", "fast", "accurate"]

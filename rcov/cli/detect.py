@@ -15,8 +15,10 @@ def detect(
     model: Annotated[str, Option(help="fast, accurate, paper, or a model file.")] = "fast",
     draw: Annotated[Path | None, Option(help="A folder for the photos with their boxes.")] = None,
     form: Annotated[Literal["table", "csv", "coco"], Option("--format")] = "table",
-    coco_ids: Annotated[Path | None, Option(help="A COCO file to take image ids from.")] = None,
-    category_id: Annotated[int, Option(help="For --format coco.")] = 1,
+    coco_ids: Annotated[Path | None, Option(help="A COCO file to take ids from.")] = None,
+    category_id: Annotated[
+        int | None, Option(help="For --format coco: of the first class.")
+    ] = None,
     **search: Any,
 ) -> None:
     """Find objects in photos, and print their boxes. The status is 1 if any file failed."""
@@ -32,12 +34,15 @@ def detect(
         complain(message)
 
     detector, paths = Detector.load(model), batch.find_images(images, fail)
-    ids = boxes.coco_ids(paths, coco_ids)
+    ids, classes = boxes.coco_ids(paths, coco_ids), detector.classes
+    categories = boxes.category_ids(classes, category_id, coco_ids)
     with Outputs(draw) if draw and paths else nullcontext() as outputs:
         drawings = batch.Drawings(paths, outputs) if outputs else None
         results = batch.detect_all(detector, paths, search, drawings, fail)
         if form == "coco":
-            typer.echo(boxes.as_coco(results, ids, category_id), nl=False)
+            typer.echo(boxes.as_coco(results, ids, categories, len(classes) > 1), nl=False)
         else:
-            typer.echo((boxes.as_csv if form == "csv" else boxes.as_table)(results), nl=False)
+            typer.echo(
+                (boxes.as_csv if form == "csv" else boxes.as_table)(results, classes), nl=False
+            )
     raise typer.Exit(bool(failures))

@@ -15,6 +15,9 @@ def evaluate(
     model: Annotated[
         list[str] | None, Option(help="A name, a file or opencv-hog. Repeat it to compare.")
     ] = None,
+    results: Annotated[
+        list[Path] | None, Option(help="Another detector's COCO results. Repeat it to compare.")
+    ] = None,
     out: Annotated[Path, Option(help="The output folder.")] = Path("evaluation"),
     ignore_under: Annotated[float, Option(help="Objects under this height count neither way.")] = 0,
     aspect: Annotated[
@@ -22,13 +25,20 @@ def evaluate(
     ] = None,
     **search: Any,
 ) -> None:
-    """Measure detectors on labelled photos: log-average miss rate, and AP at IoU 0.5."""
+    """Measure detectors on labelled photos: miss rate, AP, precision and recall."""
     from rcov.datasets.labels import read_labelled
     from rcov.runner.photos import evaluate_photos
 
-    photos = read_labelled(images, labels, category)
+    photos = read_labelled(images, labels, category, several=True)
     options = {name: value for name, value in search.items() if value is not None}
+    models = model or ([] if results else ["fast"])
     summary = evaluate_photos(
-        model or ["fast"], photos, out, options, aspect=aspect, ignore_under=ignore_under
+        models,
+        photos,
+        out,
+        options,
+        results=results or (),
+        aspect=aspect,
+        ignore_under=ignore_under,
     )
     typer.echo(f"{summary.to_string(index=False, float_format='{:.4f}'.format)}\nWrote {out}")

@@ -17,7 +17,7 @@ Assignments = Annotated[
 Labels = Annotated[
     Path | None, Option(help="A label file, or a folder of them; by default the images' own.")
 ]
-Category = Annotated[str | None, Option(help="The class to use, if the labels have several.")]
+Category = Annotated[str | None, Option(help="Use only this class of the labels.")]
 
 
 def with_search_options(command: Callable[..., Any]) -> Callable[..., Any]:

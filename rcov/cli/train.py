@@ -21,7 +21,9 @@ def train(
     window: Annotated[
         str | None, Option(metavar="WxH", help="By default it fits the objects.")
     ] = None,
-    recipe: Annotated[str, Option(help="How to train. Its first method is used.")] = "custom",
+    recipe: Annotated[
+        str | None, Option(help="How to train; by default tuned, or custom with --positives.")
+    ] = None,
     out: Out = None,
     assignments: Assignments = None,
 ) -> None:
@@ -35,7 +37,7 @@ def train(
     own |= ({"window": _window(window)} if window else {}) | (
         {"category": category} if category else {}
     )
-    base = load_recipe(recipe)
+    base = load_recipe(recipe := recipe or ("custom" if positives else "tuned"))
     if not isinstance(base, WindowRecipe) or base.methods[0] == "opencv-hog":
         raise InputError(f"{recipe}: this recipe does not train a detector")
     changes: dict[str, Any] = {

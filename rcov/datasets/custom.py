@@ -1,21 +1,24 @@
 """A training set from the user's own labelled photos, crops and backgrounds."""
 
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from rcov.datasets.benchmark import Benchmark, backgrounds, fingerprint, images_in
-from rcov.datasets.labels import read_labelled
-from rcov.descriptors.images import image_size, to_planes
+from rcov.datasets.labels import Photo, read_labelled
+from rcov.descriptors.images import image_size, to_colour, to_planes
 from rcov.errors import InputError
 from rcov.kernels.resample import resize
 from rcov.kernels.threads import thread_map
-from rcov.training.job import Background
+from rcov.training.job import NO_BOXES, Background
+from rcov.training.own import in_colour
 from rcov.training.samples import MARGIN, Frame, object_sizes, training_set
 from rcov.training.settings import Settings
+from rcov.training.views import Labelled
 
 Side = Annotated[int, Field(ge=8, le=256)]
 
@@ -58,6 +61,50 @@ def read_custom(own: Custom, cell: int, reach: int, colour: bool) -> Benchmark:
 
     every = labelled + backgrounds(scenes, colour)
     train = training_set(every, thread_map(read_crop, files), frame, own.mirror)
-    digest = fingerprint([*files, *scenes, *(part for photo in photos for part in photo)])
+    digest = fingerprint([*files, *scenes, *(part for photo in photos for part in photo[:3])])
     title = f"{Path(own.images or own.positives or '').resolve().name}, {width}x{height} window"
     return Benchmark(title, digest, train)
+
+
+@dataclass(frozen=True)
+class LabelledPhotos:
+    """The user's photos with all their classes, and backgrounds as photos with none."""
+
+    PATHS: ClassVar = ("images", "labels", "backgrounds")
+    title: str
+    photos: list[Photo]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        pixels = (partial(to_colour, photo.path) for photo in self.photos)
+        labels = (np.frombuffer(repr(p.labels).encode(), np.uint8) for p in self.photos)
+        return fingerprint([*pixels, *labels, *(each for p in self.photos for each in p[1:3])])
+
+    @cached_property
+    def has_colour(self) -> bool:
+        """Colour in the photos with objects alone would be learned as the object."""
+        kinds = (
+            [p.path for p in self.photos if bool(len(p.boxes)) == has] for has in (True, False)
+        )
+        return all(in_colour(paths) for paths in kinds if paths)
+
+    def labelled(self, colour: bool) -> list[Labelled]:
+        return [
+            Labelled(
+                str(photo.path),
+                partial(to_planes, photo.path, colour),
+                np.vstack([photo.boxes, photo.ignored]),
+                np.array(photo.labels, str),
+                len(photo.ignored),
+            )
+            for photo in self.photos
+        ]
+
+
+def read_photos(own: Custom) -> LabelledPhotos:
+    images, labels = Path(own.images or ""), Path(own.labels) if own.labels else None
+    photos = read_labelled(images, labels, own.category, training=True, several=True)
+    scenes = images_in(Path(own.backgrounds), True) if own.backgrounds else []
+    return LabelledPhotos(
+        images.resolve().name, photos + [Photo(p, NO_BOXES, NO_BOXES) for p in scenes]
+    )

@@ -11,6 +11,7 @@ from rcov.descriptors.charts import mean_tangent
 from rcov.descriptors.coordinates import Chart
 from rcov.descriptors.features import FeatureMap
 from rcov.descriptors.tables import Layout
+from rcov.kernels.cascade import encode_all
 from rcov.kernels.charts import CHART
 from rcov.kernels.regions import DESCRIBE, MEASURE, reader
 from rcov.kernels.tables import Windows
@@ -103,14 +104,29 @@ class Encoding:
         columns = windows.describe(subwindow, self.jitter, self.rows)
         return Points(columns, self.charts[subwindow[0]], self._carried[subwindow[0]], tolerance)
 
-    def programs(self) -> np.ndarray:
-        """For each feature map, a row of `Packed.programs`."""
+    def vectors(self, windows: Windows, subwindows: np.ndarray) -> np.ndarray:
+        """Of all these subwindows, joined into a column a window. The charts have no base point."""
+        return encode_all(*self.addressed(subwindows), self.jitter, self.rows, windows)
+
+    def addressed(self, subwindows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`Packed.programs` and `Packed.regions`."""
+        programs, regions = self._programs[subwindows[:, 0]], subwindows.copy()
+        regions[:, 0] = programs[:, -1]
+        return programs, regions
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The addresses of kernels mean nothing in another process."""
+        return {name: value for name, value in vars(self).items() if name != "_programs"}
+
+    @cached_property
+    def _programs(self) -> np.ndarray:
+        """For each feature map, a row of `Packed.programs` and then the depth of its sums."""
         rows = []
         for k, (features, chart) in enumerate(zip(self.layout.maps, self.charts)):
             measure, describe, _ = reader(features.kept)
             turn = CHART.address(chart.kernel(self._carried[k])) if chart else 0
             rows.append([MEASURE.address(measure), DESCRIBE.address(describe), turn])
-        return np.column_stack([rows, self.lengths])
+        return np.column_stack([rows, self.lengths, [c.start for c in self.layout.tables.channels]])
 
     def given(self, maps: np.ndarray, base_points: np.ndarray) -> np.ndarray:
         """For learners with these feature maps and base points, `Packed.given`."""

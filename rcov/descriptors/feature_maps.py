@@ -37,6 +37,19 @@ def colour(pixel: Pixel) -> list[Any]:
     return [*pixel.rgb(), *_derivatives(pixel)]
 
 
+@feature_map(1.5, histogram=True)
+def hues(pixel: Pixel) -> list[Any]:
+    """The saturation towards each of six hues, and a little for light and for dark."""
+    red, green, blue = pixel.rgb()
+    scale = 1 / (np.maximum(np.maximum(red, green), blue) + 16)
+    a, b = (red - green) * scale, ((red + green) * 0.5 - blue) * scale
+    along = [
+        0.866 * a * math.cos(k * math.pi / 3) + b * math.sin(k * math.pi / 3) for k in range(3)
+    ]
+    light = pixel(0, 0) * (0.2 / 255)
+    return [*(np.maximum(sign * x, 0) for x in along for sign in (1, -1)), light, 0.2 - light]
+
+
 def orientation_votes(pixel: Pixel, bins: int, compress: bool = False) -> list[Any]:
     """The gradient's length, or its root, shared between the two nearest unsigned orientations."""
     ix, iy = _gradient(pixel)
@@ -93,5 +106,5 @@ def ridge(pixel: Pixel) -> list[Any]:
 
 
 FEATURE_MAPS: dict[str, FeatureMap] = {
-    each.name: each for each in (paper, colour, oriented, texture, signed, ridge, hog)
+    each.name: each for each in (paper, colour, hues, oriented, texture, signed, ridge, hog)
 }

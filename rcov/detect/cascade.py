@@ -12,6 +12,7 @@ from rcov.descriptors.tables import Layout
 from rcov.kernels.cascade import Packed, run_cascade
 from rcov.kernels.tables import Windows
 from rcov.learn.boosting import Learner
+from rcov.learn.weak import WeakFunction
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +90,15 @@ class Cascade:
         """With another threshold for the last stage."""
         return replace(self, thresholds=np.append(self.thresholds[:-1], np.float32(threshold)))
 
+    def outputs(self, patches: np.ndarray) -> np.ndarray:
+        """Of each learner on each patch, with none rejected."""
+        windows, rows = self.layout.tables.of_patches(patches), []
+        for row, base, packed in zip(self.subwindows, self.base_points, self.functions):
+            d, g = self.layout.maps[row[0]].size, WeakFunction.unpacked(packed)
+            vectors = self.encoding.points(windows, row).vectors(base[:d, :d])
+            rows.append(g._replace(affine=g.affine[[*range(len(vectors)), -1]])(vectors))
+        return np.array(rows)[:, : len(patches)]
+
     def scaled(self, factor: float) -> "Cascade":
         """The same learners in a larger window: section 6's first search strategy."""
         rows, columns = (round(cells * factor) for cells in self.layout.cells)
@@ -111,13 +121,8 @@ class Cascade:
 
     @cached_property
     def _packed(self) -> Packed:
-        maps, depths = (
-            self.subwindows[:, 0],
-            np.array([c.start for c in self.layout.tables.channels]),
-        )
         return Packed(
-            programs=self.encoding.programs()[maps],
-            regions=np.ascontiguousarray(np.column_stack([depths[maps], self.subwindows[:, 1:]])),
+            *self.encoding.addressed(self.subwindows),
             given=self._given,
             functions=np.ascontiguousarray(self.functions),
             stage_starts=np.append(0, np.cumsum(self.stage_sizes)),

@@ -83,11 +83,7 @@ class Explanation:
 
     @classmethod
     def of(cls, cascade: Cascade, patch: np.ndarray, score: float) -> "Explanation":
-        windows, outputs = cascade.layout.tables.of_patches(patch[None]), []
-        for row, base, packed in zip(cascade.subwindows, cascade.base_points, cascade.functions):
-            d, g = cascade.layout.maps[row[0]].size, WeakFunction.unpacked(packed)
-            vectors = cascade.encoding.points(windows, row).vectors(base[:d, :d])
-            outputs.append(g._replace(affine=g.affine[[*range(len(vectors)), -1]])(vectors)[0])
+        outputs = cascade.outputs(patch[None])[:, 0]
         sums, reach = np.bincount(_levels(cascade), outputs), cascade.layout.reach
         return cls(
             window=patch[0, reach:-reach, reach:-reach],
@@ -95,7 +91,7 @@ class Explanation:
             margins=(sums.cumsum() if cascade.soft else sums) - cascade.thresholds,
             levels=_levels(cascade),
             subwindows=_boxes(cascade),
-            contributions=np.array(outputs),
+            contributions=outputs,
         )
 
     @property

@@ -25,6 +25,23 @@ class Detections(NamedTuple):
         return self.take(np.argsort(-self.scores, kind="stable"))
 
 
+class Found(Detections):
+    """What `detect` gives. It unpacks to boxes and scores, and `labels` names each box's class."""
+
+    labels: np.ndarray
+
+    @classmethod
+    def of(cls, classes: Sequence[str], parts: Sequence[Detections]) -> "Found":
+        found = cls(*Detections.joined(parts))
+        found.labels = np.repeat(classes, [len(part.scores) for part in parts])
+        return found.take(np.argsort(-found.scores, kind="stable"))
+
+    def take(self, index: np.ndarray) -> "Found":
+        some = Found(*super().take(index))
+        some.labels = self.labels[index]
+        return some
+
+
 NOTHING = Detections(np.empty((0, 4)), np.empty(0, np.float32))
 
 
@@ -36,6 +53,12 @@ def shared_areas(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Of the intersections of boxes. Leading axes broadcast."""
     sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
     return sides.clip(0).prod(-1)
+
+
+def overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The IoU of each box of a with each of b."""
+    shared = shared_areas(a[:, None], b)
+    return shared / (box_areas(a)[:, None] + box_areas(b) - shared)
 
 
 def greedy(found: Detections, overlap: float) -> Detections:

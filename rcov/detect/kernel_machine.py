@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rcov.descriptors.encoding import NO_BASE, Encoding
+from rcov.descriptors.encoding import Encoding
 from rcov.descriptors.tables import Layout
 from rcov.kernels.gaussians import gaussian_sums
 from rcov.kernels.tables import Windows
@@ -17,10 +17,7 @@ from rcov.kernels.tables import Windows
 
 def log_vectors(encoding: Encoding, windows: Windows, subwindows: np.ndarray) -> np.ndarray:
     """The chart of each subwindow of each window, with shape (windows, subwindows, length)."""
-    vectors = np.empty((windows.size, len(subwindows), max(encoding.lengths)), np.float32)
-    for k, row in enumerate(subwindows.tolist()):
-        vectors[:, k] = encoding.points(windows, row).vectors(NO_BASE).T[: windows.size]
-    return vectors
+    return encoding.vectors(windows, subwindows).T.reshape(windows.size, len(subwindows), -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +44,7 @@ class KernelMachine:
             self.support.shape != shape
             or self.weights.shape != self.gammas.shape
             or (self.gammas.ndim, self.coefficients.ndim, self.encoding.base_size) != (2, 1, 0)
+            or len(set(self.encoding.lengths)) > 1
             or not np.isfinite(self.intercept)
         ):
             raise ValueError("its arrays do not fit together")

@@ -14,13 +14,19 @@ from rcov.descriptors.encoding import Encoding
 from rcov.detect import version1
 from rcov.detect.cascade import Cascade
 from rcov.detect.kernel_machine import KernelMachine
+from rcov.detect.steps import Refiner, Rescorer
 from rcov.errors import InputError
 from rcov.files import read_arrays, reading
 
 VERSION = 2
 MAX_HEADER = 2**22  # bytes
 # What a file can hold: dataclasses of arrays and plain values, with a `check` method.
-KINDS: dict[str, Any] = {"cascade": Cascade, "kernel-machine": KernelMachine}
+KINDS: dict[str, Any] = {
+    "cascade": Cascade,
+    "kernel-machine": KernelMachine,
+    "rescorer": Rescorer,
+    "refiner": Refiner,
+}
 
 
 class Archive(NamedTuple):

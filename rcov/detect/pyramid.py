@@ -3,12 +3,25 @@
 from collections.abc import Iterator
 from itertools import count
 
+import numpy as np
+
+from rcov.kernels.resample import resize
+
 Shape = tuple[int, int]
 
 
 def shrunk(shape: tuple[int, ...], scale: float) -> Shape:
     """The last two axes."""
     return max(round(shape[-2] / scale), 1), max(round(shape[-1] / scale), 1)
+
+
+def reduced(image: np.ndarray, first: float) -> tuple[np.ndarray, np.ndarray]:
+    """The image to make all scales from, and the factors that take its boxes back.
+
+    Where even the first scale would halve it, resizing the whole each time is most of the work.
+    """
+    small = resize(image, shrunk(image.shape, first)) if first >= 2 else image
+    return small, np.tile(np.divide(image.shape, small.shape)[:0:-1], 2)
 
 
 def scales(

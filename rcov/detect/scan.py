@@ -1,7 +1,7 @@
 """Scoring every window of a grid, a block at a time, so that memory is the same for any image."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -67,8 +67,20 @@ def scan(
     first_stage: int = 0,
 ) -> Scan:
     """Score a grid of windows. Those not `wanted` score minus infinity."""
-    layout = classifier.layout
-    scores = np.full(grid.shape, -np.inf, np.float32)
+    scores, evaluated = scan_all([classifier], image, grid, wanted, first_stage)
+    return Scan(scores[0], evaluated)
+
+
+def scan_all(
+    classifiers: Sequence[Classifier],
+    image: np.ndarray,
+    grid: Grid,
+    wanted: np.ndarray | None = None,
+    first_stage: int = 0,
+) -> Scan:
+    """The same with a grid of scores for each of several classifiers, which share their tables."""
+    layout, last = classifiers[0].layout, len(classifiers) - 1
+    scores = np.full((len(classifiers), *grid.shape), -np.inf, np.float32)
     mask = np.ones(grid.shape, bool) if wanted is None else wanted
 
     def score_block(block: tuple[slice, slice]) -> int:
@@ -76,11 +88,16 @@ def scan(
             if not wanted[block].any():
                 return 0
             block = _trim(block[0], wanted[block].any(1)), _trim(block[1], wanted[block].any(0))
-        chosen = mask[block]
+        chosen, evaluated = mask[block], 0
         windows = layout.tables.of_grid(image, grid.ys[block[0]], grid.xs[block[1]], chosen)
-        found = np.full(chosen.size, -np.inf, np.float32)
-        evaluated = classifier.score(windows, found, first_stage)
-        scores[block] = found.reshape(chosen.shape)
+        for k, classifier in enumerate(classifiers):
+            own = (
+                windows if k == last else windows.take(np.arange(windows.size))
+            )  # they are used up
+            evaluated += classifier.score(
+                own, found := np.full(chosen.size, -np.inf, "f4"), first_stage
+            )
+            scores[k][block] = found.reshape(chosen.shape)
         return evaluated
 
     blocks = [(y, x) for y in _blocks(grid.ys, layout.cell) for x in _blocks(grid.xs, layout.cell)]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
 from typing import Any, ClassVar, Literal, get_args
 
@@ -65,6 +65,11 @@ class Search:
         "from 0 to 1",
         lambda share: 0 <= share <= 1,
     )
+
+    def shrunk(self, ratio: float) -> "Search":
+        """For a smaller copy of the image."""
+        low, high = (each and each / ratio for each in (self.min_height, self.max_height))
+        return self if ratio == 1 else replace(self, min_height=low, max_height=high)
 
     def __post_init__(self) -> None:
         for option in fields(self):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rcov.kernels.charts import CHART
+from rcov.kernels.columns import whole_vectors
 from rcov.kernels.compiler import kernel
 from rcov.kernels.regions import DESCRIBE, INDEX, MEASURE, Table
 from rcov.kernels.regression import add_outputs
@@ -31,6 +32,44 @@ class Packed(NamedTuple):
 
 
 @kernel
+def _encode(
+    reads: Any, program: np.ndarray, region: np.ndarray, jitter: float, given: np.ndarray, work: Any
+) -> None:
+    """One subwindow's vectors, once its feature map has been measured."""
+    (table, windows, count), (norms, vectors) = reads, work
+    _describe(program[1], (table, windows, count, region, jitter, norms, vectors))
+    if program[2]:
+        _chart(program[2], (vectors, count, given, vectors))
+
+
+@kernel
+def _encode_all(
+    reads: Any, programs: np.ndarray, regions: np.ndarray, jitter: float, work: Any, out: np.ndarray
+) -> None:
+    (table, windows, count), first = reads, 0
+    for k in range(len(regions)):
+        if k == 0 or regions[k, 0] != regions[k - 1, 0]:
+            _measure(programs[k, 0], (table, windows, count, regions[k, 0], work[0]))
+        _encode(reads, programs[k], regions[k], jitter, work[0][0], work)
+        for row in range(programs[k, 3]):
+            for column in range(out.shape[1]):
+                out[first + row, column] = work[1][row, column]
+        first += programs[k, 3]
+
+
+def encode_all(
+    programs: np.ndarray, regions: np.ndarray, jitter: float, rows: int, windows: Windows
+) -> np.ndarray:
+    """The subwindows' vectors in charts with no base point, joined into a column a window."""
+    count = whole_vectors(windows.size)
+    windows.positions[:, windows.size : count] = windows.positions[:, :1]
+    work = scratch("all norms", (rows, count)), scratch("all vectors", (rows, count))
+    out = np.empty((programs[:, 3].sum(), windows.size), np.float32)
+    _encode_all((windows.table, windows.positions, count), programs, regions, jitter, work, out)
+    return out
+
+
+@kernel
 def _add_stage(
     table: Table, windows: np.ndarray, count: int, cascade: Packed, stage: int, work: Any
 ) -> None:
@@ -45,9 +84,8 @@ def _add_stage(
         if region[0] != measured:
             measured = region[0]
             _measure(program[0], (table, windows, count, measured, norms))
-        _describe(program[1], (table, windows, count, region, cascade.jitter, norms, vectors))
-        if program[2]:
-            _chart(program[2], (vectors, count, cascade.given[learner], vectors))
+        given = cascade.given[learner]
+        _encode((table, windows, count), program, region, cascade.jitter, given, work)
         add_outputs(vectors, count, cascade.functions[learner, : 4 + program[3]], vectors[-1])
 
 

@@ -38,7 +38,8 @@ class Sums(NamedTuple):
     @property
     def depth(self) -> int:
         """At least a vector, and a multiple of half of one."""
-        return max(LANES, -(-len(self.products) // 8) * 8)
+        k = self.features
+        return max(LANES, -(-(k if self.histogram else k * (k + 7) // 2) // 8) * 8)
 
 
 def _rounded(graph: Graph, image: Memory, y: Value, x: Value, scales: Memory) -> list[Value]:

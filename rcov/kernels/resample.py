@@ -1,5 +1,7 @@
 """Cropping and resizing 8-bit images. Beyond an edge, the edge pixel repeats."""
 
+from typing import Any
+
 import numpy as np
 from numba import float32
 
@@ -27,18 +29,21 @@ def crop(image: np.ndarray, top: int, left: int, out: np.ndarray) -> None:
 
 
 @allocating_kernel
-def _taps(size: int, new_size: int) -> tuple[np.ndarray, np.ndarray]:
+def _taps(
+    size: int, new_size: int, start: float, stop: float, repeat: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Sources and weights of a triangle filter, widened when shrinking so that nothing aliases."""
-    ratio = size / new_size
+    ratio = (stop - start) / new_size
     reach = max(ratio, 1.0)
     sources = np.empty((new_size, int(np.ceil(2 * reach))), np.int64)
     weights = np.empty(sources.shape, np.float32)
     for i in range(new_size):
-        centre, mass = (i + 0.5) * ratio - 0.5, 0.0
+        centre, mass = start + (i + 0.5) * ratio - 0.5, 0.0
         for tap in range(sources.shape[1]):
             source = int(np.floor(centre - reach)) + 1 + tap
             sources[i, tap] = min(max(source, 0), size - 1)
-            weights[i, tap] = max(1 - abs(source - centre) / reach, 0) * (source == sources[i, tap])
+            counts = repeat or source == sources[i, tap]
+            weights[i, tap] = max(1 - abs(source - centre) / reach, 0) * counts
             mass += weights[i, tap]
         for tap in range(sources.shape[1]):
             weights[i, tap] /= mass
@@ -57,16 +62,14 @@ def _store_transposed(tile: Memory, out: Memory, y: Value, x: Value) -> None:
 
 
 @allocating_kernel
-def _resize(image: np.ndarray, out: np.ndarray) -> None:
-    """Both are at least 16 pixels each way."""
-    height, width = out.shape
-    rows, row_weights = _taps(image.shape[0], height)
-    columns, column_weights = _taps(image.shape[1], width)
+def _resize(image: np.ndarray, out: np.ndarray, down: Any, across: Any) -> None:
+    """Both are at least 16 pixels each way. `down` and `across` are `_taps`."""
+    (height, width), (rows, row_weights), (columns, column_weights) = out.shape, down, across
     tile = np.empty((LANES, LANES), np.float32)
     strip = np.empty((image.shape[1], LANES), np.float32)  # 16 new rows, one a lane
     for block in range(0, height, LANES):
         top = min(block, height - LANES)
-        for step in range(0, image.shape[1], LANES):
+        for step in range(columns[0, 0], columns[-1, -1] + 1, LANES):
             left = min(step, image.shape[1] - LANES)
             for k in range(LANES):
                 blend = splat(tile, 0.0)
@@ -86,16 +89,33 @@ def _resize(image: np.ndarray, out: np.ndarray) -> None:
             _store_transposed(tile, out, top, left)
 
 
+@allocating_kernel
+def _resample(image: np.ndarray, boxes: np.ndarray, out: np.ndarray, repeat: bool) -> None:
+    for (x1, y1, x2, y2), patch in zip(boxes, out):
+        down = _taps(image.shape[1], patch.shape[1], y1, y2, repeat)
+        across = _taps(image.shape[2], patch.shape[2], x1, x2, repeat)
+        for plane in range(len(patch)):
+            _resize(image[plane], patch[plane], down, across)
+
+
 def resize(image: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """Each plane, bilinear with antialiasing. Objects and backgrounds all go through this."""
     if shape == image.shape[1:]:
         return image
-    out = np.empty((len(image), *shape), np.uint8)
-    for plane, new in zip(image, out):
-        if min(*shape, *plane.shape) >= LANES:
-            _resize(plane, new)
-        else:
-            from PIL import Image  # the same filter, for images narrower than a vector
+    if min(*shape, *image.shape[1:]) < LANES:
+        from PIL import Image  # the same filter, for images narrower than a vector
 
-            new[:] = np.array(Image.fromarray(plane).resize(shape[::-1], Image.Resampling.BILINEAR))
+        planes = (Image.fromarray(p).resize(shape[::-1], Image.Resampling.BILINEAR) for p in image)
+        return np.array([*planes])
+    out, whole = np.empty((1, len(image), *shape), np.uint8), [[0.0, 0.0, *image.shape[:0:-1]]]
+    _resample(np.ascontiguousarray(image), np.array(whole), out, False)
+    return out[0]
+
+
+def cut_out(image: np.ndarray, boxes: np.ndarray, shape: tuple[int, int, int]) -> np.ndarray:
+    """Each box, which need not lie on whole pixels, resized to at least 16x16."""
+    if min(image.shape[1:]) < LANES:
+        image = np.pad(image, ((0, 0), (0, LANES), (0, LANES)), "edge")
+    out = np.empty((len(boxes), *shape), np.uint8)
+    _resample(np.ascontiguousarray(image[: shape[0]]), boxes, out, True)
     return out

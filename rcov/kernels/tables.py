@@ -129,10 +129,13 @@ class Tabulator(NamedTuple):
         shape = (self.cells[0] + 1, self.cells[1] + 1, len(patches), self.depth)
         own = memory is None
         sums = scratch("table", shape, np.int32) if own else np.ndarray(shape, np.int32, memory)
-        spare = ((0, 0), (0, 0), (0, 0), (0, -self.cells[1] * self.cell % LANES))
+        *outer, width = patches.shape[1:]
+        wide = width + -self.cells[1] * self.cell % LANES
 
         def fill(span: slice) -> None:
-            self._integrate(np.pad(patches[span], spare), sums, span.start)
+            area = scratch("area", (span.stop - span.start, *outer, wide), np.uint8)
+            area[..., :width] = patches[span]
+            self._integrate(area, sums, span.start)
 
         thread_map(fill, spans(len(patches), 64))
         index = np.minimum(np.arange(whole_vectors(len(patches)), dtype=np.int32), len(patches) - 1)

@@ -47,11 +47,9 @@ def as_points(X: Any, ndims: Collection[int], shape: tuple[int, ...] | None = No
             f"X must be real numbers with {axes} axes, samples first, not shape {points.shape}"
         )
     if shape is not None and points.shape[1:] != shape:
-        raise ValueError(
-            f"X has samples of shape {points.shape[1:]}, but the model was fitted on {shape}"
-            + f": X has {points.shape[1]} features, but it is expecting {shape[0]} features as input"
-            * (points.shape[1] != shape[0])
-        )
+        message = f"X has samples of shape {points.shape[1:]}, but the model was fitted on {shape}"
+        usual = f": X has {points.shape[1]} features, but it is expecting {shape[0]} features"
+        raise ValueError(message + f"{usual} as input" * (points.shape[1] != shape[0]))
     if not (finite := np.isfinite(points).reshape(len(points), -1).all(1)).all():
         raise ValueError(f"X[{finite.argmin()}] is not finite: it holds NaN or infinity")
     return points

@@ -1,13 +1,16 @@
 """Detections drawn on a photo."""
 
 import io
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from rcov.descriptors.images import to_colour
-from rcov.detect.grouping import Detections
+from rcov.detect.grouping import Detections, Found
+
+COLOURS = ("lime", "cyan", "yellow", "magenta", "orange", "white", "deepskyblue", "tomato")
 
 
 def _canvas(path: Path) -> tuple[Image.Image, ImageDraw.ImageDraw, int]:
@@ -15,14 +18,20 @@ def _canvas(path: Path) -> tuple[Image.Image, ImageDraw.ImageDraw, int]:
     return image, ImageDraw.Draw(image), max(2, round(max(image.size) / 400))
 
 
-def draw_boxes(path: Path, found: Detections) -> Image.Image:
+def draw_boxes(path: Path, found: Found, classes: Sequence[str]) -> Image.Image:
+    """A caption stands above its box, or under it where there is no room."""
     image, draw, pen = _canvas(path)
-    for box, score in zip(*found):
-        draw.rectangle(box.tolist(), outline="lime", width=pen)
+    for (x1, y1, x2, y2), score, label in zip(found.boxes.tolist(), found.scores, found.labels):
+        colour = COLOURS[classes.index(label) % len(COLOURS)]
+        draw.rectangle((x1, y1, x2, y2), outline=colour, width=pen)
+        text = " ".join([*label.split() * (len(classes) > 1), f"{score:.2f}"])
+        below = y1 < 7 * pen and y2 < image.height - 7 * pen
+        place, anchor = ((x1, y2 + 1), "la") if below else ((x1, max(y1, 7 * pen)), "ld")
         draw.text(
-            tuple(box[:2] + 2 * pen),
-            f"{score:.2f}",
-            "lime",
+            place,
+            text,
+            colour,
+            anchor=anchor,
             font_size=6 * pen,
             stroke_width=1,
             stroke_fill="black",

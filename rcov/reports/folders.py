@@ -5,9 +5,10 @@ from pathlib import Path
 from rcov.files import reading
 from rcov.outputs import LEDGER, Outputs
 from rcov.reports.matrices import matrix_report
+from rcov.reports.own import own_report
 from rcov.reports.records import MANIFEST, MODEL, Results, load_results, trial_files
 from rcov.reports.sets import set_report
-from rcov.reports.text import FIGURE_FORMS, as_markdown, report_files
+from rcov.reports.text import FIGURE_FORMS, Files, Table, as_markdown, report_files
 from rcov.reports.windows import window_report
 
 # All that a report may write, apart from the trials' own files.
@@ -27,11 +28,16 @@ def outputs_of(results: Results) -> Outputs:
     return outputs
 
 
+def _report_of(results: Results) -> tuple[list[str | Table], Files]:
+    if results.of_windows:
+        return (own_report if results.recipe.get("tuning") else window_report)(results)
+    return (matrix_report if results.recipe["dataset"] == "matrices" else set_report)(results)
+
+
 def write_report(results: Results, outputs: Outputs) -> None:
     results.evidence  # noqa: B018  (a damaged file is named as itself)
     with reading(results.folder / MANIFEST, "the manifest of these trials"):
-        other = matrix_report if results.recipe["dataset"] == "matrices" else set_report
-        parts, files = (window_report if results.of_windows else other)(results)
+        parts, files = _report_of(results)
     records = results.records
     title = f"# {as_markdown(results.name)}: {as_markdown(records[0].title)}"
     notes = [

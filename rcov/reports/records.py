@@ -33,6 +33,7 @@ class Record:
     steps: list[dict[str, float]] = field(default_factory=list)  # each level, or each split
     ended: str = ""  # why training stopped early
     work: str = ""  # a digest of all that decides its scores: code, settings and data
+    notes: list[str] = field(default_factory=list)  # for the user to read
 
     @property
     def label(self) -> str:

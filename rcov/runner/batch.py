@@ -8,7 +8,7 @@ from typing import Any
 
 from rcov.descriptors.images import list_images, only_images, read_image
 from rcov.detect.detector import Detector
-from rcov.detect.grouping import Detections
+from rcov.detect.grouping import Found
 from rcov.errors import InputError
 from rcov.folders import written_by_rcov
 from rcov.outputs import Outputs, digest
@@ -68,7 +68,7 @@ def detect_all(
     options: dict[str, Any],
     drawings: Drawings | None,
     complain: Complain,
-) -> dict[Path, Detections]:
+) -> dict[Path, Found]:
     """A file that cannot be read or drawn is complained of, and the rest go on."""
     search, results = detector.searching(**options), {}
     for path in images:
@@ -79,7 +79,7 @@ def detect_all(
                 windows = detector.detect(image, **dict[str, Any](options, grouping="none"))
                 drawings.save(path, drawing.draw_modes(path, found, windows))
             elif drawings:
-                drawings.save(path, drawing.draw_boxes(path, found))
+                drawings.save(path, drawing.draw_boxes(path, found, detector.classes))
         except (InputError, OSError) as error:
             complain(f"{path}: {str(error).removeprefix(f'{path}: ')}")
     return results

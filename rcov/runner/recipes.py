@@ -17,7 +17,15 @@ from rcov.errors import InputError
 from rcov.learn.matrix_methods import ESTIMATORS
 from rcov.learn.set_methods import METHODS
 from rcov.runner.set_features import descriptors_of
-from rcov.training.settings import Count, Fraction, KernelTraining, ScaleStep, Settings, Training
+from rcov.training.settings import (
+    Count,
+    Fraction,
+    KernelTraining,
+    ScaleStep,
+    Settings,
+    Training,
+    Tuning,
+)
 
 Name = Annotated[str, Field(pattern=r"^\w[\w. -]*$", max_length=100)]
 Model = TypeVar("Model", bound=Settings)
@@ -58,6 +66,7 @@ class WindowRecipe(Common, Training):
     validation: bool = False
     synthetic_people: int = Field(800, ge=20, le=20_000)
     custom: Custom | None = None
+    tuning: Tuning | None = None
     chart: str | None = None
     evaluation: Evaluation = Evaluation()
     search: Search = Search()

@@ -14,6 +14,7 @@ from rcov.outputs import digest
 from rcov.reports.records import RECORD, Record
 from rcov.runner.cluster import run_on_cluster
 from rcov.runner.matrices import MatrixExperiment
+from rcov.runner.own import OwnExperiment
 from rcov.runner.progress import say
 from rcov.runner.provenance import git_commit
 from rcov.runner.publishing import Publisher, stored_results
@@ -72,6 +73,7 @@ class Study:
             metrics=outcome.metrics,
             steps=outcome.steps,
             ended=outcome.ended,
+            notes=list(outcome.notes),
         )
         for name, content in (outcome.files | {RECORD: record.to_bytes()}).items():
             write_bytes(folder / name, content)  # the record comes last, and vouches for the rest
@@ -108,7 +110,8 @@ def run_study(
     out, uri, listed = out or Path("results") / recipe.name, tracking_uri(), recipe.methods
     if scheduler and not uri.startswith(("http://", "https://")):
         raise InputError("--scheduler needs MLFLOW_TRACKING_URI to name an `mlflow server`")
-    experiment = EXPERIMENTS[type(recipe)](data and data.expanduser().resolve())
+    kind = OwnExperiment if getattr(recipe, "tuning", None) else EXPERIMENTS[type(recipe)]
+    experiment = kind(data and data.expanduser().resolve())
     stored, wanted = stored_results(out), set(only or listed)
     earlier = [m for m in (stored.recipe["methods"] if stored else ()) if m in recipe.known_methods]
     recipe = with_values(recipe, {"methods": list(dict.fromkeys([*earlier, *listed, *only]))})

@@ -1,7 +1,7 @@
 """A trial is one method at one seed, fold and sweep point. An experiment plans and runs them."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
@@ -90,6 +90,7 @@ class Outcome(NamedTuple):
     steps: list[dict[str, float]]
     files: Files
     ended: str = ""
+    notes: Sequence[str] = ()
 
 
 class Experiment(Protocol):

@@ -70,6 +70,14 @@ def _gradients(x: Batch, shares: np.ndarray, sets: np.ndarray, frames: np.ndarra
     return turns @ _averaged(logs, shares[sets], x.d) @ turns.mT
 
 
+def _exponentials(moves: np.ndarray, size: float) -> np.ndarray:
+    """A short step needs only the start of the series, since the next gradient corrects it."""
+    if size < 0.05:
+        return np.eye(moves.shape[-1]) + moves + moves @ moves / 2
+    values, vectors = np.linalg.eigh(moves)
+    return (vectors * np.exp(values)[:, None]) @ vectors.mT
+
+
 def _descend(
     x: Batch, shares: np.ndarray, tolerance: float, max_iter: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -88,9 +96,8 @@ def _descend(
         curvatures = np.vecdot(last, change := last - shapes)
         steps *= np.where(curvatures > 0, curvatures / (np.vecdot(change, change) + 1e-300), 1)
         steps, last = np.minimum(steps, 2 / np.maximum(abs(shapes).max(1), 2)), shapes
-        values, vectors = np.linalg.eigh(shapes.reshape(frames.shape))
-        growth = np.exp((scales[:, None] + steps[:, None] * values) / 2)
-        frames = frames @ (vectors * growth[:, None]) @ vectors.mT
+        moves = (shapes * steps[:, None] / 2).reshape(frames.shape)
+        frames = frames @ _exponentials(moves, sizes.max()) * np.exp(scales / 2)[:, None, None]
         if (ended := done | (stalled[sets] > 5)).any():
             best[sets[done]], least[sets[done]] = frames[done], 0
             sets, frames, steps, last = (each[~ended] for each in (sets, frames, steps, last))

@@ -10,7 +10,7 @@ import numpy as np
 
 from rcov.kernels import dense, spectral
 from rcov.kernels.logarithm import rules
-from rcov.kernels.spectral import EXP, GROUP, LOG, MATRIX, NORM, workspace
+from rcov.kernels.spectral import EXP, GROUP, LOG, MATRIX, NORM, VECTOR, workspace
 from rcov.kernels.threads import serial_blas, spans, thread_map
 from rcov.spd.checks import Batch
 from rcov.spd.graded import whitened_svd
@@ -142,7 +142,8 @@ def apply(
 def _by_resolvents(
     x: np.ndarray, w: np.ndarray, m: np.ndarray, form: int, guard: float, out: np.ndarray
 ) -> None:
-    white = w @ x @ w.mT if len(w) else x / 2 + x.mT / 2
+    first, m = (m @ w, m[:0]) if form == VECTOR and len(m) else (w, m)  # there, M only rotates
+    white = first @ x @ first.mT if len(w) else x / 2 + x.mT / 2
     dense.logarithms(white, x, w, guard, out.reshape(-1)[: len(x) * (form == NORM)])
     if form == NORM:
         out[(x == m).all((1, 2))] = 0

@@ -24,6 +24,7 @@ from rcov.training.settings import Soft, Training
 from rcov.training.thresholds import level_threshold, soft_thresholds
 
 CHECKED = 8  # samples of each class on which the scanner is held to the booster
+FEW = 0.01  # as a share of the samples
 
 
 class _Boosted:
@@ -189,6 +190,9 @@ class SoftPasses(_Boosted):
     def fit(
         self, past: Progress, negatives: np.ndarray, rng: np.random.Generator, on_round: OnRound
     ) -> Progress:
+        enough = self._soft.enough
+        if enough and past.classifier and len(negatives) < FEW * self.mining.negatives:
+            return past._replace(ended="hardly any background window passes")
         older = negatives[:0] if past.negatives is None else past.negatives
         room = max(self._soft.kept_negatives - len(negatives), 0)
         kept = np.concatenate([negatives, older[rng.permutation(len(older))[:room]]])
@@ -196,6 +200,8 @@ class SoftPasses(_Boosted):
         for each in islice(self.rounds(samples, rng), self.sizes[len(past.levels)]):
             rounds.append(each)
             on_round(len(rounds))
+            if enough and max(np.mean(each[1] < enough), np.mean(each[2] > -enough)) < FEW:
+                break
         learners, people, others = zip(*rounds)
         self._verify(learners, samples, (people[-1], others[-1]))
         thresholds = soft_thresholds(np.array(people), self._soft)

@@ -114,7 +114,9 @@ class NegativePool:
     def _first_views(self, index: int, background: Background) -> Iterator[View]:
         settings, full = self._settings, self._photo(index).shape[1:]
         self._shapes[index] = full
-        levels = scales(full, self._layout.window, settings.scale_step, border=self._border)
+        levels = scales(
+            full, self._layout.window, settings.scale_step, settings.first_scale, self._border
+        )
         for shape in map(partial(shrunk, full), levels):
             for mirrored in (False, True)[: 1 + settings.mirror]:
                 if len(background.objects) + len(background.ignored) == 0:

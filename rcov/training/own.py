@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,57 +10,94 @@ from numpy.typing import ArrayLike
 
 from rcov.descriptors.feature_maps import FEATURE_MAPS
 from rcov.descriptors.features import FeatureMap, as_feature_map
-from rcov.descriptors.images import to_planes
+from rcov.descriptors.images import image_size, to_colour, to_grey, to_planes
 from rcov.detect.detector import Detector
-from rcov.errors import InputError
+from rcov.errors import InputError, notice
 from rcov.learn.choices import choose, choose_chart
 from rcov.spd.checks import as_real
-from rcov.training.job import Background
-from rcov.training.loop import Trainer
-from rcov.training.samples import MARGIN, Frame, object_sizes, training_set
-from rcov.training.settings import OWN_SEARCH, OWN_TRAINING
-from rcov.training.setup import Formulas, cascade_stages, check_memory
+from rcov.training.samples import MARGIN, Frame, object_sizes
+from rcov.training.settings import OWN_SEARCH, OWN_TRAINING, Training, Tuning
+from rcov.training.setup import Formulas
+from rcov.training.tuned import Job, classes_of, tuned_detector
+from rcov.training.validation import summary_lines
+from rcov.training.views import Labelled
 
 
-def _boxes(values: ArrayLike, index: int, shape: tuple[int, ...]) -> np.ndarray:
-    given = as_real(values, f"boxes[{index}]").astype(float)
+def in_colour(images: Sequence[Any]) -> bool:
+    """Whether nine in ten are, of those that are looked at. A few grey photos do no harm."""
+    sample = map(to_colour, images[:: len(images) // 10 + 1])
+    return bool(np.mean([np.ptp(each[::8, ::8], axis=-1).max() > 8 for each in sample]) >= 0.85)
+
+
+def frame_for(
+    photos: Sequence[Labelled],
+    formulas: Formulas,
+    settings: Training,
+    tuning: Tuning,
+    margin: float | None = None,
+    window: tuple[int, int] | None = None,
+) -> Frame:
+    """One window for all classes, in which each class has the same say."""
+    sizes = [
+        object_sizes([p.of_class(name) for p in photos], name=name) for name in classes_of(photos)
+    ]
+    even = np.vstack([np.resize(each, (max(map(len, sizes)), 2)) for each in sizes])
+    margin, cell = MARGIN if margin is None else margin, settings.descriptor.cell
+    frame = Frame.fitting(even, margin, cell, formulas.reach, tuning.window)
+    return frame._replace(window=np.array(window or frame.window))
+
+
+def _labelled(index: int, image: Any, boxes: ArrayLike, labels: Any, colour: bool) -> Labelled:
+    is_path = isinstance(image, str | Path)
+    size = image_size(image) if is_path else to_grey(image).shape[::-1]
+    given = as_real(boxes, f"boxes[{index}]").astype(float)
     if given.size and given.shape[-1:] != (4,):
         raise InputError(f"boxes[{index}] must have shape (n, 4), not {given.shape}")
-    boxes = given.reshape(-1, 4).clip(0, shape[:0:-1] * 2)
-    if not (boxes[:, 2:] - boxes[:, :2] >= 1).all():
+    inside = given.reshape(-1, 4).clip(0, size * 2)
+    if not (inside[:, 2:] - inside[:, :2] >= 1).all():
         raise InputError(f"boxes[{index}] must be x1, y1, x2, y2 in pixels, inside its image")
-    return boxes
+    names = np.array(labels, object).astype(str)
+    if names.ndim and names.shape != (len(inside),):
+        raise InputError(
+            f"labels[{index}] must name each of {len(inside)} boxes, or all by one name"
+        )
+    name, read = str(image) if is_path else f"images[{index}]", partial(to_planes, image, colour)
+    return Labelled(name, read, inside, np.broadcast_to(names, len(inside)))
 
 
 def train(
     images: Sequence[Any],
     boxes: Sequence[ArrayLike],
+    labels: Sequence[Any] | None = None,
     *,
-    features: Sequence[str | FeatureMap] | str | FeatureMap = OWN_TRAINING.descriptor.features,
+    features: Sequence[str | FeatureMap] | str | FeatureMap | None = None,
     chart: str | Callable[..., Any] = "log-cholesky",
     seed: int = 0,
 ) -> Detector:
-    """Train on paths or arrays, each with an (n, 4) array of x1, y1, x2, y2 for all its objects."""
-    if len(images) != len(boxes):
-        raise InputError(f"there are {len(images)} images, but boxes for {len(boxes)}")
+    """Train on paths or arrays, each with an (n, 4) array of x1, y1, x2, y2 for all its objects.
+
+    With several classes, `labels` has a list of names for each image. What held-out photos say of
+    each class is printed, and is kept in `model.only(name).validation`.
+    """
+    images, tuning = list(images), Tuning()
+    labels = [Detector.name] * len(boxes) if labels is None else labels
+    if not 0 < len(images) == len(boxes) == len(labels):
+        counts = f"{len(images)} images, boxes for {len(boxes)} and labels for {len(labels)}"
+        raise InputError(f"there are {counts}")
+    if features is None:
+        features = OWN_TRAINING.descriptor.features + tuning.colour_features * in_colour(images)
     maps = [
         choose(FEATURE_MAPS, each, "features") if isinstance(each, str) else as_feature_map(each)
         for each in (features if isinstance(features, list | tuple) else [features])
     ]
     formulas = Formulas.of(maps, choose_chart(chart))
-    readers = [partial(to_planes, image, formulas.colour) for image in images]
     photos = [
-        Background(read, _boxes(own, k, read().shape))
-        for k, (read, own) in enumerate(zip(readers, boxes))
+        _labelled(k, *each, formulas.colour) for k, each in enumerate(zip(images, boxes, labels))
     ]
-    frame = Frame.fitting(
-        object_sizes(photos), MARGIN, OWN_TRAINING.descriptor.cell, formulas.reach
+    frame = frame_for(photos, formulas, OWN_TRAINING, tuning)
+    model = tuned_detector(
+        photos, Job(formulas, OWN_TRAINING, tuning, OWN_SEARCH, frame, seed=seed)
     )
-    data = training_set(photos, [], frame)
-    formulas.check(data)
-    check_memory(
-        stages := cascade_stages(data, formulas, OWN_TRAINING.at_border(data.overhang), seed)
-    )
-    for progress in Trainer(data, stages, seed).steps():
-        classifier = progress.classifier
-    return Detector(classifier, data.object_box, OWN_SEARCH, "rcov.train", data.overhang)
+    for member in model.members:
+        notice("\n".join(summary_lines(member.name, member.validation)))
+    return model

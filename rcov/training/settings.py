@@ -37,6 +37,7 @@ class Boosting(Settings):
 class Mining(Settings):
     negatives: Count = 10_000
     stride: Count = 4
+    first_scale: float = Field(1.0, ge=0.25)
     scale_step: ScaleStep = 1.1
     mirror: bool = True
     border: int | None = Field(None, ge=0, le=256)  # None is as far as the objects' windows reach
@@ -58,12 +59,26 @@ class Soft(Settings):
     hard: float = -0.5
     decoys: float = Field(0.0, ge=0, le=10)
     lost_positives: float = Field(0.01, ge=0, lt=1)
+    enough: Positive | None = None
 
 
 class Augmentation(Settings):
     copies: int = Field(0, ge=0, le=100)
     shift: float = Field(2.0, ge=0)
     zoom: float = Field(1.05, ge=1, le=2)
+
+
+class Tuning(Settings):
+    """Training on the user's photos that checks and tunes itself."""
+
+    folds: int = Field(3, ge=2, le=20)
+    views: Count = 40
+    rotation: float = Field(10.0, ge=0, le=180)
+    lighting: float = Field(1.6, ge=1, le=4)
+    noise: float = Field(6.0, ge=0, le=64)
+    positives: Count = 1000
+    window: float = Field(40.0, ge=24, le=128)
+    colour_features: tuple[str, ...] = ("hues",)
 
 
 class KernelTraining(Settings):
@@ -91,12 +106,12 @@ class Training(Settings):
         return self.model_copy(update={"mining": self.mining.model_copy(update={"border": known})})
 
 
-# What `rcov.train` uses. The `custom` recipe says the same.
+# What `rcov.train` uses. The `tuned` recipe says the same.
 OWN_TRAINING = Training(
     descriptor=Descriptor(cell=4, features=("texture", "oriented"), means=True),
-    boosting=Boosting(subwindows=40, shrinkage=0.5, weight_floor=1e-3),
-    soft=Soft(floor=-1.5, lost_positives=0.002, learners=(16, 64, 128, 256), kept_negatives=10_000),
-    mining=Mining(negatives=4000, stride=8, scale_step=1.2),
-    augmentation=Augmentation(copies=3),
+    boosting=Boosting(subwindows=12, shrinkage=0.5, weight_floor=1e-3),
+    soft=Soft(lost_positives=0.002, learners=(4, 24), kept_negatives=2000, enough=1.5),
+    mining=Mining(negatives=1200, scale_step=1.25, mirror=False, max_overlap=0.3),
+    augmentation=Augmentation(copies=3, zoom=1.12),
 )
-OWN_SEARCH = Search(threshold=1.5, grouping="vote")
+OWN_SEARCH = Search(scale_step=1.25, grouping="vote", overlap=0.8)

@@ -37,14 +37,14 @@ class Formulas(NamedTuple):
     def reach(self) -> int:
         return max(each.reach for each in self.maps)
 
-    def check(self, data: TrainingSet) -> None:
+    def check(self, data: TrainingSet, colour: bool = True) -> None:
         """Name a formula that leaves its range or cannot be compiled, and data that misleads it."""
         sample = data.positives[:: len(data.positives) // 32 + 1]
         for features, chart in zip(self.maps, self.charts):
             features.check(sample)
             if chart:
                 chart.check()
-        if self.colour:
+        if colour and self.colour:
             scenes = (b.read() for b in data.backgrounds[:: len(data.backgrounds) // 64 + 1])
             if any(map(_has_colour, data.positives)) != any(map(_has_colour, scenes)):
                 raise InputError(

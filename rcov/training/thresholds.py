@@ -1,6 +1,7 @@
 """Where a cascade's thresholds go, given the scores of its training samples."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -32,3 +33,15 @@ def soft_thresholds(traces: np.ndarray, settings: Soft) -> np.ndarray:
         thresholds.append(min(np.sort(sums[alive])[allowed] - 1e-3, settings.floor))
         alive &= sums > thresholds[-1]
     return np.array(thresholds)
+
+
+def held_out_floors(traces: Sequence[np.ndarray], length: int, lost: float) -> np.ndarray:
+    """A threshold for each of `length` learners, from running sums of objects not trained on.
+
+    It never rises, so together they lose about the share `lost` of such objects.
+    """
+    lowest = [
+        np.minimum.accumulate(sums)[np.minimum(range(length), len(sums) - 1)] for sums in traces
+    ]
+    highest = np.maximum(-0.6 - 0.15 * np.arange(length), -1.5)  # new photos differ more than folds
+    return (np.quantile(np.hstack(lowest), lost, axis=1) - 0.2).clip(-3, highest).astype("f4")

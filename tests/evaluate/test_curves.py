@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,11 +8,11 @@ from pycocotools.cocoeval import COCOeval
 
 from rcov import Detector
 from rcov.datasets.labels import Photo
-from rcov.detect.grouping import Detections
+from rcov.detect.grouping import Detections, Found
 from rcov.detect.scan import Scan
+from rcov.detect.scoring import Truth, curve, figures, ignoring_under
 from rcov.evaluate import opencv
 from rcov.evaluate.det import Evidence, evaluate_windows
-from rcov.evaluate.photos import average_precision, curve, ignoring_under
 from rcov.runner.photos import evaluate_photos
 
 
@@ -45,7 +43,7 @@ def test_level_points_are_those_of_the_shorter_cascades(synthetic, history):
 
 def test_the_caltech_rules():
     people = np.array([[0, 0, 90, 100], [200, 0, 241, 100], [400, 0, 420, 50.0]])
-    photo = ignoring_under(Photo(Path(), people, np.empty((0, 4))), 60)
+    photo = ignoring_under(Truth(people, np.empty((0, 4))), 60)
     boxes = np.array([[400, 0, 420, 50], [25, 0, 66, 100], [24, 0, 65, 100], [200, 0, 241, 100.0]])
     found = Detections(boxes, np.array([4.0, 3, 2, 1]))  # ignored, hit once resized, repeat, hit
     result = curve([found], [photo], 0.41)
@@ -64,7 +62,7 @@ def test_average_precision_agrees_with_pycocotools(seed):
         )
         crowd, scores = rng.random(len(xywh)) < 0.2, rng.random(len(guesses))
         boxes, detections = (np.hstack([b[:, :2], b[:, :2] + b[:, 2:]]) for b in (xywh, guesses))
-        photos.append(Photo(Path(), boxes[~crowd], boxes[crowd]))
+        photos.append(Truth(boxes[~crowd], boxes[crowd]))
         found.append(Detections(detections, scores))
         common = {"image_id": image, "category_id": 1}
         truth += [
@@ -83,15 +81,16 @@ def test_average_precision_agrees_with_pycocotools(seed):
     theirs = COCOeval(coco, coco.loadRes(results), "bbox")
     for step in (theirs.evaluate, theirs.accumulate, theirs.summarize):
         step()
-    assert_allclose(average_precision(found, photos), theirs.stats[1])
+    ours = figures(found, photos)
+    assert_allclose([ours["ap"], ours["ap50"], ours["ap75"]], theirs.stats[:3])
 
 
 def test_detections_well_under_the_least_height_count_neither_way(tmp_path, monkeypatch):
     boxes = np.array([[300, 0, 320, 50], [400, 0, 420, 50], [0, 0, 60, 150], [200, 0, 233, 80.0]])
-    found = Detections(boxes, np.array([4.0, 3, 2, 1]))
+    found = Found.of(["object"], [Detections(boxes, np.array([4.0, 3, 2, 1]))])
     monkeypatch.setattr(Detector, "detect", lambda *_, **options: found)
     Image.new("L", (500, 200)).save(path := tmp_path / "a.png")
-    photos = [Photo(path, boxes[2:3], np.empty((0, 4)))]
+    photos = [Photo(path, boxes[2:3], np.empty((0, 4)), ("person",))]
     summary = evaluate_photos(["fast"], photos, tmp_path / "out", {}, ignore_under=100)
     assert summary["log_average_miss_rate"][0] < 1e-9
     assert len(pd.read_csv(tmp_path / "out/curves.csv")) == 2  # 80 pixels is not under 100 / 1.25

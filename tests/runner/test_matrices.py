@@ -28,7 +28,8 @@ def saved(path, arrays):
 
 def test_estimators_are_compared_on_shared_folds_and_tracked(project, arrays):
     Path("mine.toml").write_text(
-        'extends = "matrices"\nfile = "own.npz"\nmethods = ["mkl", "tangent-regression", "short", "tuned-regression"]\n'
+        'extends = "matrices"\nfile = "own.npz"\n'
+        'methods = ["mkl", "tangent-regression", "short", "tuned-regression"]\n'
         'variants.short = { estimator = "logitboost", n_estimators = 2 }'
     )
     saved(project, arrays)

@@ -20,7 +20,7 @@ from rcov.runner.recipe_files import load_recipe
 from rcov.runner.study import run_study
 from rcov.training.job import Background, TrainingSet
 from rcov.training.samples import Frame, training_set
-from rcov.training.settings import OWN_SEARCH, OWN_TRAINING, Training
+from rcov.training.settings import OWN_SEARCH, OWN_TRAINING, Training, Tuning
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "own_ablation"
 
@@ -33,9 +33,7 @@ def ring(rng):
     return np.array(image), np.array([[x - radius, 35 - radius, x + radius, 35 + radius]])
 
 
-def test_a_colour_detector_from_arrays_does_not_learn_the_border(rng, monkeypatch):
-    small = {"soft": OWN_TRAINING.soft.model_copy(update={"learners": (4, 16, 24)})}
-    monkeypatch.setattr("rcov.training.own.OWN_TRAINING", OWN_TRAINING.model_copy(update=small))
+def test_a_colour_detector_from_arrays_does_not_learn_the_border(rng):
     model = rcov.train(*zip(*(ring(rng) for _ in range(20))), features=["colour", "texture"])
     assert model.border >= model.window[0] / 8
     for image, truth in (ring(rng) for _ in range(5)):
@@ -51,9 +49,10 @@ def test_the_border_follows_the_objects_windows(box, overhang):
 
 
 def test_the_python_function_and_the_command_share_their_settings():
-    recipe = load_recipe("custom")
+    recipe = load_recipe("tuned")
     assert recipe.model_dump(include=set(Training.model_fields)) == OWN_TRAINING.model_dump()
     assert recipe.search == OWN_SEARCH
+    assert recipe.tuning == Tuning()
 
 
 def test_colour_in_one_class_alone_is_refused():

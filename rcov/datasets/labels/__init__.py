@@ -12,6 +12,7 @@ from rcov.datasets.labels.exports import MASK_FOLDERS, held_out, read_sheets
 from rcov.datasets.labels.matching import Finder
 from rcov.datasets.labels.sheet import Sheet, composed
 from rcov.descriptors.images import image_size
+from rcov.detect.scoring import Truth
 from rcov.errors import InputError, notice, some
 
 
@@ -19,9 +20,15 @@ class Photo(NamedTuple):
     path: Path
     boxes: np.ndarray  # (n, 4), clipped to the image
     ignored: np.ndarray
+    labels: tuple[str, ...] = ()  # the class of each box, and then of each ignored one
+    source: Path = Path()  # where they are written
+
+    def truth(self, name: str) -> Truth:
+        own = np.array(self.labels, str) == name
+        return Truth(self.boxes[own[: len(self.boxes)]], self.ignored[own[len(self.boxes) :]])
 
 
-def _photo(path: Path, sheet: Sheet, category: str, dropped: Counter[str]) -> Photo:
+def _photo(path: Path, sheet: Sheet, classes: list[str], dropped: Counter[str]) -> Photo:
     size = image_size(path)
     if sheet.size not in (None, size):
         raise InputError(
@@ -29,8 +36,10 @@ def _photo(path: Path, sheet: Sheet, category: str, dropped: Counter[str]) -> Ph
             f"{'x'.join(f'{n:g}' for n in sheet.size or ())}, but "
             f"{path} is {size[0]}x{size[1]} when upright. Was it resized or turned after labelling?"
         )
-    labels = [label for label in sheet.labels if composed(label.category) == category]
-    distinct = list({(label.box, label.ignored): label for label in labels}.values())
+    labels = [label for label in sheet.labels if composed(label.category) in classes]
+    distinct = list(
+        {(composed(label.category), label.box, label.ignored): label for label in labels}.values()
+    )
     corners = np.reshape([label.box for label in distinct], (-1, 2, 2))
     corners = np.sort(corners * (size if sheet.relative else 1.0), axis=1)
     boxes = corners.reshape(-1, 4).clip(0, size * 2)
@@ -38,11 +47,13 @@ def _photo(path: Path, sheet: Sheet, category: str, dropped: Counter[str]) -> Ph
     dropped["repeat another"] += len(labels) - len(distinct)
     dropped["have under a pixel inside their image"] += int((~seen).sum())
     ignored = np.array([label.ignored for label in distinct], bool)
-    return Photo(path, boxes[seen & ~ignored], boxes[seen & ignored])
+    names = np.array([composed(label.category) for label in distinct], str)
+    kept = np.append(names[seen & ~ignored], names[seen & ignored]).tolist()
+    return Photo(path, boxes[seen & ~ignored], boxes[seen & ignored], tuple(kept), sheet.source)
 
 
-def _category(sheets: list[Sheet], wanted: str | None, labels: Path) -> str:
-    """The class that `wanted` names or numbers, or the only one."""
+def _classes(sheets: list[Sheet], wanted: str | None, labels: Path, several: bool) -> list[str]:
+    """The class that `wanted` names or numbers, or else all."""
     every = [label for sheet in sheets for label in sheet.labels]
     names = {
         str(label.number): composed(label.category) for label in every if label.number is not None
@@ -50,10 +61,10 @@ def _category(sheets: list[Sheet], wanted: str | None, labels: Path) -> str:
     categories = sorted({composed(label.category) for label in every})
     if not categories:
         raise InputError(f"{labels}: the label files hold no objects")
-    if wanted in categories or (not wanted and len(categories) == 1):
-        return wanted or categories[0]
+    if wanted in categories or (not wanted and (several or len(categories) == 1)):
+        return [wanted] if wanted else categories
     if wanted in names:
-        return names[wanted]
+        return [names[wanted]]
     raise InputError(f"{labels}: choose a class with --category, from: {', '.join(categories)}")
 
 
@@ -90,12 +101,17 @@ def _labelled_otherwise(paths: list[Path]) -> set[Path]:
 
 
 def read_labelled(
-    images: Path, labels: Path | None = None, category: str | None = None, training: bool = False
+    images: Path,
+    labels: Path | None = None,
+    category: str | None = None,
+    training: bool = False,
+    several: bool = False,
 ) -> list[Photo]:
     """The photos in a folder. `labels` is a file or a folder, by default the same folder.
 
     In YOLO an image with no label file is a background. In the other formats it is left out.
     For `training`, so are an export's validation and test photos, if it has others.
+    With no `category`, there must be one class alone unless `several` may be.
     """
     paths = [p for p in images_in(images, recursive=True) if p.parent.name not in MASK_FOLDERS]
     find, labels = Finder(paths), labels or images
@@ -103,7 +119,7 @@ def read_labelled(
         raise InputError(
             f"{labels}: no labels; name a .json or .xml file, or a folder of .xml or .txt files"
         )
-    category = _category(sheets, category and composed(category), labels)
+    classes = _classes(sheets, category and composed(category), labels, several)
     _check_units(sheets)
     matched = _matched(sheets, find, images)
     unlabelled = [path for path in paths if path not in matched]
@@ -120,7 +136,7 @@ def read_labelled(
             )
             matched = {path: sheet for path, sheet in matched.items() if path not in held}
     dropped = Counter[str]()
-    photos = [_photo(path, matched[path], category, dropped) for path in sorted(matched)]
+    photos = [_photo(path, matched[path], classes, dropped) for path in sorted(matched)]
     for cause, count in (+dropped).items():
         notice(f"{labels}: {count} boxes {cause}, and are dropped")
     return photos

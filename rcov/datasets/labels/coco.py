@@ -2,22 +2,31 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from rcov.datasets.labels.sheet import Label, Sheet, enclosing, is_true, number
 from rcov.errors import InputError
 
 
 def is_coco(path: Path) -> bool:
-    content = path.read_bytes()
+    content = path.read_bytes() if path.suffix.lower() == ".json" else b""
     return all(key in content for key in (b'"images"', b'"categories"', b'"bbox"'))
+
+
+def _names(content: Any) -> dict[str, str]:
+    return {str(each["id"]): str(each["name"]).strip() for each in content["categories"]}
+
+
+def category_names(path: Path) -> dict[str, str]:
+    """By id, in a file that `read_coco` has read."""
+    return _names(json.loads(path.read_bytes()))
 
 
 def read_coco(path: Path) -> dict[object, Sheet]:
     """The sheets by image id."""
     try:
         content = json.loads(path.read_bytes())
-        names = {str(each["id"]): str(each["name"]).strip() for each in content["categories"]}
-        sheets = {}
+        names, sheets = _names(content), {}
         for image in content["images"]:
             stated = image.get("width") and image.get("height")
             size = (

@@ -27,8 +27,12 @@ class LoggedDetector:
     def predict(self, image: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         given = (params or {}).items()
         options = {k: v for k, v in given if not (k.endswith("_height") and v == UNSET)}
-        boxes, scores = self.detector.detect(image, **options)
-        return pd.DataFrame(boxes, columns=COLUMNS[:4]).assign(score=scores)
+        if self.detector.others:  # MLflow fills in the first class's defaults, and each has its own
+            first = asdict(self.detector.searching())
+            options = {name: value for name, value in options.items() if value != first[name]}
+        found = self.detector.detect(image, **options)
+        table = pd.DataFrame(found.boxes, columns=COLUMNS[:4]).assign(score=found.scores)
+        return table.assign(label=found.labels) if self.detector.others else table
 
 
 def _signature(detector: Detector) -> ModelSignature:
@@ -36,8 +40,9 @@ def _signature(detector: Detector) -> ModelSignature:
     defaults = {k: UNSET if v is None else v for k, v in asdict(detector.searching()).items()}
     whole = ("stride", "padding")
     values = {k: v if k in whole or isinstance(v, str) else float(v) for k, v in defaults.items()}
+    label = [ColSpec("string", "label")] if detector.others else []
     return ModelSignature(
-        outputs=Schema([ColSpec("double", name) for name in COLUMNS]),
+        outputs=Schema([*(ColSpec("double", name) for name in COLUMNS), *label]),
         params=ParamSchema([ParamSpec(k, _TYPES[type(v)], v) for k, v in values.items()]),
     )
 

@@ -1,16 +1,22 @@
-"""Whole-photo evaluation: the Caltech miss rate, and COCO's average precision."""
+"""Scoring boxes against labels: the Caltech miss rate, and COCO's average precision."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from rcov.datasets.labels import Photo
-from rcov.detect.grouping import Detections, box_areas, shared_areas
+from rcov.detect.grouping import Detections, box_areas, overlaps, shared_areas
 
 FALSE, ABSORBED = -1, -2  # what a detection matched, if not the object of that index
 MATCH = 0.5
 SLACK = 1.25  # a detection this much under the least height may still find an object of it
+
+
+class Truth(NamedTuple):
+    """One photo's objects of one class, and the boxes that count neither way."""
+
+    boxes: np.ndarray
+    ignored: np.ndarray
 
 
 class Curve(NamedTuple):
@@ -52,9 +58,9 @@ def with_aspect(boxes: np.ndarray, aspect: float | None) -> np.ndarray:
     return np.column_stack([centre - half, boxes[:, 1], centre + half, boxes[:, 3]])
 
 
-def ignoring_under(photo: Photo, height: float) -> Photo:
+def ignoring_under(photo: Truth, height: float) -> Truth:
     small = photo.boxes[:, 3] - photo.boxes[:, 1] < height
-    return Photo(photo.path, photo.boxes[~small], np.vstack([photo.ignored, photo.boxes[small]]))
+    return Truth(photo.boxes[~small], np.vstack([photo.ignored, photo.boxes[small]]))
 
 
 def tall_enough(found: Detections, height: float) -> Detections:
@@ -62,24 +68,31 @@ def tall_enough(found: Detections, height: float) -> Detections:
     return found.take(found.boxes[:, 3] - found.boxes[:, 1] >= height / SLACK)
 
 
-def match(found: Detections, photo: Photo, aspect: float | None = None) -> np.ndarray:
-    """Greedily, best first, at IoU 0.5. An ignored box absorbs what lies half inside it."""
-    boxes, truth = with_aspect(found.boxes, aspect), with_aspect(photo.boxes, aspect)
-    shared, areas = shared_areas(boxes[:, None], truth), box_areas(boxes)[:, None]
-    overlaps = shared / (areas + box_areas(truth) - shared)
-    absorbed = (shared_areas(boxes[:, None], photo.ignored) >= MATCH * areas).any(1)
-    matches = np.where(absorbed, ABSORBED, FALSE)
-    for index in np.argsort(-found.scores, kind="stable"):
-        if overlaps[index].max(initial=0) >= MATCH:
-            matches[index] = overlaps[index].argmax()
-            overlaps[:, matches[index]] = 0
+def match(
+    found: Detections, photo: Truth, aspect: float | None = None, least: float = MATCH
+) -> np.ndarray:
+    """Greedily, best first, at that IoU. An ignored box absorbs what lies so far inside it."""
+    boxes = with_aspect(found.boxes, aspect)
+    table = overlaps(boxes, with_aspect(photo.boxes, aspect))
+    inside = shared_areas(boxes[:, None], photo.ignored) >= least * box_areas(boxes)[:, None]
+    matches, order = (
+        np.where(inside.any(1), ABSORBED, FALSE),
+        np.argsort(-found.scores, kind="stable"),
+    )
+    for index in order[table.max(1, initial=0)[order] >= least]:
+        if table[index].max() >= least:
+            matches[index] = table[index].argmax()
+            table[:, matches[index]] = 0
     return matches
 
 
 def curve(
-    found: Sequence[Detections], photos: Sequence[Photo], aspect: float | None = None
+    found: Sequence[Detections],
+    photos: Sequence[Truth],
+    aspect: float | None = None,
+    least: float = MATCH,
 ) -> Curve:
-    matches = np.concatenate([match(*pair, aspect) for pair in zip(found, photos)])
+    matches = np.concatenate([match(*pair, aspect, least) for pair in zip(found, photos)])
     scores = np.concatenate([each.scores for each in found])
     order = np.argsort(-scores, kind="stable")
     order = order[matches[order] != ABSORBED]
@@ -87,8 +100,18 @@ def curve(
     return Curve(scores[order], np.cumsum(hits), np.cumsum(~hits), objects, len(photos))
 
 
-def average_precision(found: Sequence[Detections], photos: Sequence[Photo]) -> float:
-    """COCO's AP at IoU 0.5: boxes as they are, and the best 100 of each photo."""
-    return curve(
-        [each.best_first().take(np.arange(min(len(each.scores), 100))) for each in found], photos
-    ).average_precision()
+def figures(
+    found: Sequence[Detections], photos: Sequence[Truth], threshold: float | None = None
+) -> dict[str, float]:
+    """COCO's APs, on the best 100 boxes of each photo; precision and recall over a threshold."""
+    best = [each.best_first().take(np.arange(min(len(each.scores), 100))) for each in found]
+    aps = [
+        curve(best, photos, None, least).average_precision() for least in np.linspace(0.5, 0.95, 10)
+    ]
+    whole = curve(found, photos)
+    result = {"ap50": aps[0], "ap75": aps[5], "ap": float(np.mean(aps))}
+    if threshold is not None:
+        kept = int(np.sum(whole.scores > threshold))
+        hits = int(np.append(0, whole.hits)[kept])
+        result |= {"precision": hits / max(kept, 1), "recall": hits / whole.objects}
+    return result | {"photos": whole.photos, "objects": whole.objects}

@@ -1,0 +1,179 @@
+"""Fitting a detector's steps to what its cascade finds in photos that it has not seen."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.linalg
+
+from rcov.descriptors.charts import log_cholesky
+from rcov.descriptors.encoding import Encoding
+from rcov.descriptors.tables import Layout
+from rcov.detect.grouping import overlaps
+from rcov.detect.search import Candidates
+from rcov.detect.steps import Refiner, Rescorer, described, log_odds, moved, moves, probabilities
+from rcov.kernels.neighbours import neighbourhoods
+from rcov.kernels.threads import spans, thread_map
+from rcov.training.job import Background
+
+SIDE, CELL = 28, 4
+PARTS = [(0, 2), (1, 4), (3, 6), (5, 7)]  # in cells, down and across  # of the refiner's window
+SAMPLES = 1500, 3500  # of each kind, disturbed labels and found boxes: the least and the most
+RIDGES = (0.1, 1.0, 8.0)
+LONGEST = 3000  # a described box has the first feature maps that fit in so many numbers
+
+
+class Trial(NamedTuple):
+    """A photo, and what a cascade that had not seen it found there."""
+
+    photo: Background
+    fold: int
+    found: Candidates
+
+
+def best_overlaps(boxes: np.ndarray, photo: Background) -> tuple[np.ndarray, np.ndarray]:
+    """Each box's IoU with its nearest object, and that object. It is NaN on an ignored one."""
+    labels = np.vstack([photo.objects, photo.ignored, [-99.0, -99, -98, -98]])
+    table = overlaps(boxes, labels)
+    nearest, best = table.argmax(1), table.max(1)
+    return np.where((nearest >= len(photo.objects)) & (best > 0.3), np.nan, best), labels[nearest]
+
+
+def logistic(facts: np.ndarray, fits: np.ndarray, prior: Any) -> np.ndarray:
+    """Weights and an intercept for the log-odds of an IoU over 0.5, drawn towards the `prior`."""
+    x, weights = np.column_stack([facts, np.ones(len(facts))])[fits == fits], np.array(prior, float)
+    truth, pull = (
+        ((fits[fits == fits] - 0.4) / 0.2).clip(0, 1),
+        np.diag([*[2.0] * facts.shape[1], 0.1]),
+    )
+    for _ in range(25):
+        p = probabilities(x @ weights).astype(float)
+        curvature = (x.T * np.maximum(p * (1 - p), 1e-3)) @ x + pull
+        step = np.linalg.solve(curvature, (truth - p) @ x - pull @ (weights - prior))
+        weights += step / max(abs(x @ step).max(initial=0) / 6, 1)
+    return weights
+
+
+def fit_rescorer(trials: Sequence[Trial]) -> Rescorer:
+    seen = [neighbourhoods(trial.found.boxes, trial.found.scores)[1:] for trial in trials]
+    fits = [best_overlaps(boxes, trial.photo)[0] for (boxes, _), trial in zip(seen, trials)]
+    facts = np.vstack([facts for _, facts in seen])
+    return Rescorer(logistic(facts, np.concatenate(fits), [0.3, 0.5, 0.5, 0, 0, -5]))
+
+
+def _grid(layout: Layout) -> np.ndarray:
+    """For each feature map, the whole window and overlapping parts of it."""
+    parts = [(top, left, bottom, right) for (top, bottom), (left, right) in product(PARTS, PARTS)]
+    boxes = [(0, 0, *layout.cells), *parts]
+    return np.array([(k, *box) for k in range(len(layout.maps)) for box in boxes], np.int64)
+
+
+def _samples(trial: Trial, shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Boxes to learn from: disturbed objects, and what the cascade found.
+
+    A crowded photo counts as the root of its objects, since they are much alike.
+    """
+    objects, found = trial.photo.objects, trial.found.boxes
+    count = int(np.sqrt(len(objects)) * shares[0] + rng.random())
+    objects = objects[rng.integers(max(len(objects), 1), size=count)]
+    spreads = np.exp(rng.uniform(np.log(0.025), np.log(0.16), (count, 1))) * [1, 1, 1.3, 1.3]
+    jittered = moved(objects, rng.normal(size=spreads.shape) * spreads)
+    return np.vstack([jittered, found[rng.random(len(found)) < shares[1]]])
+
+
+def _ridge(x: np.ndarray, y: np.ndarray, folds: np.ndarray, count: int) -> np.ndarray:
+    """Weights without each fold and then with all, at the ridge that the folds favour.
+
+    The last column of x is 1, and is not penalised. One fold alone is not held out.
+    """
+    centre, spread, size = x[:, :-1].mean(0), x[:, :-1].std(0), x.shape[1]
+    spread = np.hypot(spread, np.median(spread))  # a feature that hardly varies is not blown up
+
+    def products(fold: int) -> np.ndarray:
+        z = np.hstack([x[folds == fold], y[folds == fold]], dtype=np.float32)
+        z[:, : size - 1] = (z[:, : size - 1] - centre) / spread
+        return z.T @ z
+
+    whole: Any = sum(sums := thread_map(products, range(count)))
+
+    def solve(ridge: float, fold: int) -> tuple[float, np.ndarray]:
+        rest = whole - sums[fold] if fold < count > 1 else whole.copy()
+        samples = max(rest[size - 1, size - 1], 1)
+        rest[np.diag_indices(size)] += np.append(np.full(size - 1, ridge * samples), 1e-3)
+        root = np.linalg.cholesky(rest[:size, :size])
+        weights = scipy.linalg.cho_solve((root.T, False), rest[:size, size:], check_finite=False)
+        residual = np.vstack([weights, -np.eye(y.shape[1], dtype=np.float32)])
+        return np.vdot(residual, sums[fold % count] @ residual), weights
+
+    ridges = RIDGES if count > 1 else RIDGES[1:2]
+    tried = thread_map(lambda pair: solve(*pair), product(ridges, range(count)))
+    best = np.reshape([error for error, _ in tried], (-1, count)).sum(1).argmin()
+    weights = np.array([w for _, w in [*tried[best * count :][:count], solve(ridges[best], count)]])
+    weights[:, :-1] /= spread[:, None]
+    weights[:, -1] -= centre @ weights[:, :-1]
+    return weights
+
+
+class _Lessons(NamedTuple):
+    """A row for each box."""
+
+    x: np.ndarray
+    fits: np.ndarray  # its IoU
+    moves: np.ndarray  # onto its object
+    folds: np.ndarray
+
+    def movers(self, folds: int) -> np.ndarray:
+        near = self.fits > 0.3
+        return _ridge(self.x[near], self.moves[near], self.folds[near], folds)
+
+    def judges(self, folds: int) -> np.ndarray:
+        known = self.fits == self.fits
+        verdicts = 2 * (self.fits[known, None].clip(0.3, 0.8) - 0.3)
+        return _ridge(self.x[known], verdicts, self.folds[known], folds)
+
+
+def fit_refiners(
+    trials: Sequence[Trial], like: Encoding, folds: int, rng: np.random.Generator
+) -> list[Refiner]:
+    """One without each fold, and then one with all. Their blend is not yet fitted.
+
+    The later moves and the verdict are learned on boxes that have moved once: a wrong one then
+    looks more like an object.
+    """
+    lengths = np.cumsum([each.size**2 * (len(PARTS) ** 2 + 1) // 2 for each in like.layout.maps])
+    layout = Layout(SIDE, SIDE, CELL, like.layout.maps[: int(np.sum(lengths < LONGEST)) or 1])
+    encoding = Encoding(layout, Encoding.charts_for(layout.maps, log_cholesky), like.jitter, True)
+    counts = np.sum([[np.sqrt(len(t.photo.objects)), len(t.found.boxes)] for t in trials], 0)
+    shares, grid = np.clip(25 * counts[0], *SAMPLES) / np.maximum(counts, 1), _grid(layout)
+    drawn = [(trial, boxes) for trial in trials if len(boxes := _samples(trial, shares, rng))]
+
+    def lesson(pair: tuple[Trial, np.ndarray]) -> _Lessons:
+        (photo, fold, _), boxes = pair
+        (fits, objects), image = best_overlaps(boxes, photo), photo.read()
+        rows = [described(encoding, grid, image, boxes[span]) for span in spans(len(boxes), 64)]
+        return _Lessons(np.vstack(rows), fits, moves(boxes, objects), np.full(len(boxes), fold))
+
+    def joined(parts: Sequence[_Lessons]) -> _Lessons:
+        return _Lessons(*map(np.concatenate, zip(*parts)))
+
+    first = thread_map(lesson, drawn)
+    movers = joined(first).movers(folds)
+    drawn = [(t, moved(boxes, each.x @ movers[t.fold])) for (t, boxes), each in zip(drawn, first)]
+    del first
+    second = joined(thread_map(lesson, drawn))
+    every = np.dstack([movers, second.movers(folds), second.judges(folds)])
+    return [Refiner(encoding, grid, weights, np.array([0.5, 6, -3])) for weights in every]
+
+
+def second_looks(
+    trials: Sequence[Trial], refiners: Sequence[Refiner]
+) -> tuple[Refiner, list[Candidates]]:
+    """The last refiner with its blend, and what each of the others makes of its fold's boxes."""
+
+    looks = thread_map(lambda t: refiners[t.fold].looked(t.photo.read(), t.found), trials)
+    facts = np.vstack([np.column_stack([log_odds(found), verdicts]) for found, verdicts in looks])
+    fits = [best_overlaps(found.boxes, t.photo)[0] for (found, _), t in zip(looks, trials)]
+    final = replace(refiners[-1], blend=logistic(facts, np.concatenate(fits), refiners[-1].blend))
+    return final, [final.judged(*look) for look in looks]

@@ -1,0 +1,60 @@
+"""What held-out photos say of a detector: its quality, its threshold, and doubtful labels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rcov.detect.grouping import Detections, overlaps
+from rcov.detect.scoring import FALSE, Curve, Truth, match
+from rcov.errors import some
+
+PLATEAU = 0.02  # thresholds within this of the best F1 count as equally good
+
+
+def best_threshold(curve: Curve) -> float:
+    """The middle of the range of thresholds that give nearly the best F1."""
+    if not len(curve.scores) or not curve.hits[-1]:
+        return 0.5
+    f1 = 2 * curve.hits / (curve.hits + curve.false_positives + curve.objects)
+    good = np.flatnonzero(f1 >= f1.max() - PLATEAU)
+    middle = (curve.scores[good[0]] + np.append(curve.scores, 0)[good[-1] + 1]) / 2
+    return round(float(np.clip(middle, 0.2, 0.8)), 3)  # further out is chance, with so few objects
+
+
+def doubtful_labels(
+    found: Sequence[Detections], truths: Sequence[Truth], names: Sequence[str], threshold: float
+) -> dict[str, list[str]]:
+    """Photos with a sure detection that has no label, or a label where nothing at all is found."""
+    matches = [match(*pair) for pair in zip(found, truths)]
+    right = np.concatenate([each.scores[own >= 0] for each, own in zip(found, matches)])
+    if np.sum(right > threshold) < 0.6 * sum(len(truth.boxes) for truth in truths):
+        return {}  # the detector is then the likelier culprit
+    sure, missing, wrong = max(threshold, np.quantile(right, 0.2)), {}, {}
+    for name, each, truth, own in zip(names, found, truths, matches):
+        table = overlaps(each.boxes, truth.boxes)
+        if (
+            stray := (own == FALSE) & (table.max(1, initial=0) < 0.2) & (each.scores >= sure)
+        ).any():
+            missing[name] = -each.scores[stray].sum()
+        if unseen := np.sum(table[each.scores > threshold / 4].max(0, initial=0) < 0.3):
+            wrong[name] = -unseen
+    both = {"may_lack_a_label": missing, "may_have_a_wrong_label": wrong}
+    return {kind: sorted(own, key=own.__getitem__) for kind, own in both.items() if own}
+
+
+def summary_lines(name: str, figures: dict[str, Any]) -> list[str]:
+    if "ap50" not in figures:
+        return [f"{name}: not validated, since its objects are all in one photo"]
+    lines = [
+        "{}: on {objects} held-out objects, AP50 {ap50:.2f} and AP75 {ap75:.2f}; precision "
+        "{precision:.2f} and recall {recall:.2f} at the threshold {threshold:.2f}".format(
+            name, **figures
+        )
+    ]
+    if figures["ap50"] < 0.6:
+        lines.append(f"{name}: that is poor. Add photos, label every object, or split it by pose")
+    for kind in ("may_lack_a_label", "may_have_a_wrong_label"):
+        if photos := figures.get(kind):
+            lines.append(f"{name}: {kind.replace('_', ' ')}: {some(photos, 5)}")
+    return lines

@@ -80,10 +80,5 @@ def run() -> Iterator[Row]:
                     "0 0.211 0.556 0.062 0.2\n0 0.68 0.556 0.062 0.2\n" * (index < 10)
                 )
             size = f"{count} photos"
-            yield command(
-                "train",
-                size,
-                f"train --images {photos} --out {photos}-model "
-                "--set soft.learners=[8,16] --set mining.stride=16",
-            )
+            yield command("train", size, f"train --images {photos} --out {photos}-model")
             yield command("evaluate", size, f"evaluate {photos}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import scipy.linalg
@@ -10,9 +11,9 @@ from pyriemann.geometry import base, distance, geodesic, mean, tangentspace
 from benchmarks.timing import Row, compare
 from rcov import grassmann, spd
 
-PEER = "pyRiemann"
+PEER, FEW = "pyRiemann", 300
 # d, matrices, and matrices for all pairs
-SIZES = [(2, 50_000, 700), (3, 30_000, 600), (5, 20_000, 400), (8, 9_000, 300), (8, 300, 60)]
+SIZES = [(2, 50_000, 700), (3, 30_000, 600), (5, 20_000, 400), (8, 9_000, 300), (8, FEW, 60)]
 SIZES += [
     (11, 5_000, 200),
     (16, 2_500, 150),
@@ -108,3 +109,21 @@ def subspaces() -> Iterator[Row]:
 def run() -> Iterator[Row]:
     for part in (headline, single, others, subspaces):
         yield from part()
+
+
+def summary(rows: list[Row]) -> list[dict[str, str]]:
+    """How many times faster than the peer the four main functions are, by size."""
+    main, lines = rows[: 4 * len(SIZES)], []
+    bands = {f"d up to {high}": (low, high) for low, high in pairwise((0, 8, 16, 64, 200))}
+    for title, (low, high) in [*bands.items(), (f"d = 8, only {FEW} matrices", (7, 8))]:
+        own = [
+            k for k, (d, n, _) in enumerate(SIZES) if low < d <= high and (n == FEW) == (low == 7)
+        ]
+        line = {"Times faster than pyRiemann": title}
+        for job in range(4):
+            ratios = [
+                (main[4 * k + job].peer_seconds or 0) / main[4 * k + job].seconds for k in own
+            ]
+            line[main[job].job] = " to ".join(dict.fromkeys(f"{f(ratios):.1f}" for f in (min, max)))
+        lines.append(line)
+    return lines

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from llvmlite.binding import get_host_cpu_name
 
 from rcov.kernels import threads
+from rcov.kernels.tracing import REGISTER
 from rcov.runner.provenance import git_commit
 
 Job = Callable[[], object]
@@ -44,6 +45,6 @@ def machine() -> str:
     packages = ("numba", "numpy", "pyriemann", "opencv-python-headless")
     return (
         f"Commit {git_commit()[:7]}, on {threads.COUNT} of {os.cpu_count()} cores "
-        f"({get_host_cpu_name()}, {platform.system()}), "
+        f"({get_host_cpu_name()}, {32 * REGISTER}-bit vectors, {platform.system()}), "
         f"with {', '.join(f'{name} {version(name)}' for name in packages)}."
     )

@@ -26,12 +26,15 @@ class Candidates(NamedTuple):
     scales: np.ndarray  # of each window, over the model's own
     boxes: np.ndarray  # of the object
     scores: np.ndarray
+    shares: np.ndarray  # how much of all places and sizes each stands for: stride^2 log(step)
 
     def take(self, index: np.ndarray) -> "Candidates":
         return Candidates(*(each[index] for each in self))
 
 
-NO_CANDIDATES = Candidates(np.empty((0, 4)), np.empty(0), np.empty((0, 4)), np.empty(0, np.float32))
+NO_CANDIDATES = Candidates(
+    np.empty((0, 4)), np.empty(0), np.empty((0, 4)), np.empty(0, np.float32), np.empty(0)
+)
 
 
 class Quarry(NamedTuple):
@@ -98,6 +101,7 @@ def accepted_windows(quarries: Sequence[Quarry], image: np.ndarray) -> list[Cand
                     scales=np.full(len(rows), scale),
                     boxes=(corners + np.multiply(quarries[k].object_box, zoom)) * ratios,
                     scores=scores[rows, columns],
+                    shares=np.full(len(rows), (stride / zoom) ** 2 * math.log(step)),
                 )
         return found
 

@@ -1,10 +1,12 @@
 """What can follow the scan: rescoring from neighbouring windows, and a second look at each box."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from rcov.descriptors.encoding import Encoding
+from rcov.detect.grouping import overlaps
 from rcov.detect.search import Candidates
 from rcov.kernels.neighbours import neighbourhoods
 from rcov.kernels.resample import cut_out
@@ -24,6 +26,17 @@ def _check(*arrays: tuple[np.ndarray, tuple[int, ...]]) -> None:
         raise ValueError("a step's arrays do not fit together")
 
 
+def clustered(candidates: Candidates) -> tuple[Candidates, np.ndarray]:
+    """One box for each cluster of windows, and its facts as they would be on the usual grid."""
+    leaders, boxes, facts = neighbourhoods(candidates.boxes, candidates.scores)
+    shares = candidates.shares[leaders] / (4**2 * np.log(1.25))
+    facts[:, 1], facts[:, 2] = (
+        np.log1p(np.expm1(facts[:, 1]) * shares),
+        facts[:, 2] + np.log(shares),
+    )
+    return candidates.take(leaders)._replace(boxes=boxes), facts
+
+
 @dataclass(frozen=True, eq=False)
 class Rescorer:
     """One box for each cluster of windows. It scores log(1 + the odds that it is an object)."""
@@ -35,11 +48,11 @@ class Rescorer:
         _check((self.weights, (6,)), (np.array(self.spare, int), ()))
 
     def __call__(self, candidates: Candidates, image: np.ndarray) -> Candidates:
-        leaders, boxes, facts = neighbourhoods(candidates.boxes, candidates.scores)
+        leaders, facts = clustered(candidates)
         logits = facts @ self.weights[:-1] + self.weights[-1]
         best = np.argsort(-logits, kind="stable")[: self.spare + 2 * np.sum(logits > LIKELY)]
         scores = np.logaddexp(0, logits.clip(-60)).astype(np.float32)
-        return candidates.take(leaders)._replace(boxes=boxes, scores=scores).take(best)
+        return leaders._replace(scores=scores).take(best)
 
 
 def log_odds(rescored: Candidates) -> np.ndarray:
@@ -57,9 +70,9 @@ def moves(boxes: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return np.hstack([(new_centres - centres) / sizes, np.log(new_sizes / sizes)])
 
 
-def moved(boxes: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """The inverse of `moves`, for steps of up to a half."""
-    (centres, sizes), steps = as_shapes(boxes), steps.clip(-0.5, 0.5)
+def moved(boxes: np.ndarray, steps: np.ndarray, most: float = 0.5) -> np.ndarray:
+    """The inverse of `moves`, for steps of up to `most`."""
+    (centres, sizes), steps = as_shapes(boxes), steps.clip(-most, most)
     centres, halves = centres + steps[:, :2] * sizes, sizes * np.exp(steps[:, 2:]) / 2
     return np.hstack([centres - halves, centres + halves])
 
@@ -76,6 +89,12 @@ def described(
     return np.column_stack([vectors.T, shapes, np.ones_like(shapes)])
 
 
+class Looked(NamedTuple):
+    found: Candidates  # where the scan puts them
+    moves: np.ndarray  # from there to where the looks do
+    verdicts: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Refiner:
     """Moves each box onto its object, and judges it there. Scores become probabilities."""
@@ -84,49 +103,61 @@ class Refiner:
     subwindows: np.ndarray
     weights: np.ndarray  # (length of a `described` row, 9): first and later `moves`; a verdict
     blend: np.ndarray  # in the log-odds: the weights of the score so far and of the verdict, and 1
+    trust: np.ndarray  # (5, 4): from a box's `moves` in all, and 1, to those that it keeps
     looks: int = 3
 
     def check(self) -> None:
         self.encoding.layout.check(self.subwindows)
         length = np.take(self.encoding.lengths, self.subwindows[:, 0]).sum() + 2
-        _check((self.weights, (length, 9)), (self.blend, (3,)))
+        _check((self.weights, (length, 9)), (self.blend, (3,)), (self.trust, (5, 4)))
         if self.looks not in range(1, 10) or self.encoding.base_size:
             raise ValueError("its refiner cannot be used")
 
-    def looked(self, image: np.ndarray, found: Candidates) -> tuple[Candidates, np.ndarray]:
-        """The boxes once moved, and the last verdict on each. Hopeless ones get only one look."""
+    def looked(self, image: np.ndarray, found: Candidates) -> Looked:
+        """Hopeless boxes get only one look."""
+        first, boxes, verdicts = found, found.boxes, np.empty(0)
 
         def look(part: slice) -> np.ndarray:
-            return (
-                described(self.encoding, self.subwindows, image, found.boxes[part]) @ self.weights
-            )
+            return described(self.encoding, self.subwindows, image, boxes[part]) @ self.weights
 
-        verdicts = np.empty(0)
-        for turn in range(self.looks if len(found.boxes) else 0):
+        for turn in range(self.looks if len(boxes) else 0):
             if turn:
-                found = _promising(found, verdicts + log_odds(found) / 12)
-            count = len(found.boxes)
-            outputs = np.vstack(thread_map(look, spans(count, np.clip(-(-count // 2), 6, 32))))
-            found = found._replace(
-                boxes=moved(found.boxes, outputs[:, 4:8] if turn else outputs[:, :4])
+                kept, boxes = _promising(boxes, verdicts + log_odds(found) / 12)
+                found = found.take(kept)
+            size = np.clip(-(-len(boxes) // 2), 6, 32)
+            outputs = np.vstack(thread_map(look, spans(len(boxes), size)))
+            boxes, verdicts = (
+                moved(boxes, outputs[:, 4:8] if turn else outputs[:, :4]),
+                outputs[:, 8],
             )
-            verdicts = outputs[:, 8]
-        return found, verdicts
+        found = found._replace(boxes=_anchors(boxes, first))
+        return Looked(found, moves(found.boxes, boxes), verdicts)
+
+    def judged(self, looked: Looked) -> Candidates:
+        found, steps, verdicts = looked
+        logits = self.blend @ [log_odds(found), verdicts, np.ones_like(verdicts)]
+        boxes = moved(found.boxes, steps @ self.trust[:4] + self.trust[4], np.inf)
+        return found._replace(boxes=boxes, scores=probabilities(logits))
 
     def __call__(self, candidates: Candidates, image: np.ndarray) -> Candidates:
         with serial_blas():
-            return self.judged(*self.looked(image, candidates))
-
-    def judged(self, found: Candidates, verdicts: np.ndarray) -> Candidates:
-        logits = self.blend @ [log_odds(found), verdicts, np.ones_like(verdicts)]
-        return found._replace(scores=probabilities(logits))
+            return self.judged(self.looked(image, candidates))
 
 
-def _promising(found: Candidates, merits: np.ndarray) -> Candidates:
-    """Boxes that have moved onto the same thing become their mean."""
-    leaders, means, _ = neighbourhoods(found.boxes, np.exp(2 * merits.clip(-9, 9)).astype("f4"))
-    return (
-        found.take(leaders)
-        ._replace(boxes=means)
-        .take(merits[leaders] >= min(HOPELESS, merits.max()))
-    )
+def _anchors(boxes: np.ndarray, scanned: Candidates) -> np.ndarray:
+    """Where the scan itself puts each box: the mean of its boxes that are like it."""
+    anchors, x = boxes.copy(), scanned.boxes[:, 0]
+    order = np.argsort(boxes[:, 0])
+    for own in (order[span] for span in spans(len(boxes), 128)):
+        near = scanned.take((x < boxes[own, 2].max()) & (scanned.boxes[:, 2] > boxes[own[0], 0]))
+        weights = (overlaps(boxes[own], near.boxes) > 0.4) * near.scores.astype(float)
+        sums = weights @ near.boxes + 1e-9 * boxes[own]
+        anchors[own] = sums / (weights.sum(1, keepdims=True) + 1e-9)
+    return anchors
+
+
+def _promising(boxes: np.ndarray, merits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of boxes that have moved onto the same thing, the index of the best and their mean."""
+    leaders, means, _ = neighbourhoods(boxes, np.exp(2 * merits.clip(-9, 9)).astype("f4"))
+    kept = merits[leaders] >= min(HOPELESS, merits.max())
+    return leaders[kept], means[kept]

@@ -13,13 +13,21 @@ from rcov.descriptors.encoding import Encoding
 from rcov.descriptors.tables import Layout
 from rcov.detect.grouping import overlaps
 from rcov.detect.search import Candidates
-from rcov.detect.steps import Refiner, Rescorer, described, log_odds, moved, moves, probabilities
-from rcov.kernels.neighbours import neighbourhoods
+from rcov.detect.steps import (
+    Refiner,
+    Rescorer,
+    clustered,
+    described,
+    log_odds,
+    moved,
+    moves,
+    probabilities,
+)
 from rcov.kernels.threads import spans, thread_map
 from rcov.training.job import Background
 
-SIDE, CELL = 28, 4
-PARTS = [(0, 2), (1, 4), (3, 6), (5, 7)]  # in cells, down and across  # of the refiner's window
+SIDE, CELL = 44, 4
+PARTS = [(0, 4), (2, 6), (5, 9), (7, 11)]  # in cells, down and across  # of the refiner's window
 SAMPLES = 1500, 3500  # of each kind, disturbed labels and found boxes: the least and the most
 RIDGES = (0.1, 1.0, 8.0)
 LONGEST = 3000  # a described box has the first feature maps that fit in so many numbers
@@ -57,8 +65,8 @@ def logistic(facts: np.ndarray, fits: np.ndarray, prior: Any) -> np.ndarray:
 
 
 def fit_rescorer(trials: Sequence[Trial]) -> Rescorer:
-    seen = [neighbourhoods(trial.found.boxes, trial.found.scores)[1:] for trial in trials]
-    fits = [best_overlaps(boxes, trial.photo)[0] for (boxes, _), trial in zip(seen, trials)]
+    seen = [clustered(trial.found) for trial in trials]
+    fits = [best_overlaps(found.boxes, t.photo)[0] for (found, _), t in zip(seen, trials)]
     facts = np.vstack([facts for _, facts in seen])
     return Rescorer(logistic(facts, np.concatenate(fits), [0.3, 0.5, 0.5, 0, 0, -5]))
 
@@ -164,7 +172,9 @@ def fit_refiners(
     del first
     second = joined(thread_map(lesson, drawn))
     every = np.dstack([movers, second.movers(folds), second.judges(folds)])
-    return [Refiner(encoding, grid, weights, np.array([0.5, 6, -3])) for weights in every]
+    return [
+        Refiner(encoding, grid, weights, np.array([0.5, 6, -3]), np.eye(5, 4)) for weights in every
+    ]
 
 
 def second_looks(
@@ -173,7 +183,27 @@ def second_looks(
     """The last refiner with its blend, and what each of the others makes of its fold's boxes."""
 
     looks = thread_map(lambda t: refiners[t.fold].looked(t.photo.read(), t.found), trials)
-    facts = np.vstack([np.column_stack([log_odds(found), verdicts]) for found, verdicts in looks])
-    fits = [best_overlaps(found.boxes, t.photo)[0] for (found, _), t in zip(looks, trials)]
-    final = replace(refiners[-1], blend=logistic(facts, np.concatenate(fits), refiners[-1].blend))
-    return final, [final.judged(*look) for look in looks]
+    ends = (moved(look.found.boxes, look.moves, np.inf) for look in looks)
+    objects = [best_overlaps(boxes, trial.photo) for boxes, trial in zip(ends, trials)]
+    wanted = np.vstack([moves(look.found.boxes, own) for look, (_, own) in zip(looks, objects)])
+    made, fits = np.vstack([look.moves for look in looks]), np.concatenate([f for f, _ in objects])
+    final = replace(refiners[-1], trust=_trust(made[fits > 0.5], wanted[fits > 0.5]))
+    fits = np.concatenate(
+        [best_overlaps(final.judged(k).boxes, t.photo)[0] for k, t in zip(looks, trials)]
+    )
+    facts = np.vstack([np.column_stack([log_odds(look.found), look.verdicts]) for look in looks])
+    final = replace(final, blend=logistic(facts, fits, final.blend))
+    return final, [*map(final.judged, looks)]
+
+
+def _trust(made: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """How much of a move's shift, growth and change of shape was right, by least squares.
+
+    It is taken halfway to all of it, since the last refiner has seen more than those of the folds.
+    """
+    axes = scipy.linalg.block_diag(np.eye(2), np.array([[1, 1], [1, -1]]) / 2**0.5)
+    means = [each.sum(0) / (len(each) + 1) for each in (made, wanted)]
+    x, y = (made - means[0]) @ axes, (wanted - means[1]) @ axes
+    shares = (((x * y).sum(0) + 0.02) / ((x * x).sum(0) + 0.02)).clip(0, 1.2)
+    slopes = axes @ np.diag((shares + 1) / 2) @ axes
+    return np.vstack([slopes, means[1] - means[0] @ slopes])

@@ -110,8 +110,8 @@ class Training(Settings):
 OWN_TRAINING = Training(
     descriptor=Descriptor(cell=4, features=("texture", "oriented"), means=True),
     boosting=Boosting(subwindows=12, shrinkage=0.5, weight_floor=1e-3),
-    soft=Soft(lost_positives=0.002, learners=(4, 24), kept_negatives=2000, enough=1.5),
+    soft=Soft(lost_positives=0.002, learners=(4, 12, 48), kept_negatives=2000, enough=3),
     mining=Mining(negatives=1200, scale_step=1.25, mirror=False, max_overlap=0.3),
-    augmentation=Augmentation(copies=3, zoom=1.12),
+    augmentation=Augmentation(copies=3, zoom=1.07),
 )
 OWN_SEARCH = Search(scale_step=1.25, grouping="vote", overlap=0.8)

@@ -195,3 +195,9 @@ def test_neighbourhoods_agree_with_a_table_of_all_pairs(rng):
     assert_allclose(facts, np.transpose(expected)[leaders], rtol=1e-5)
     weights = alike[leaders] * scores**2
     assert_allclose(means, weights @ boxes / weights.sum(1)[:, None], rtol=1e-5)
+
+
+def test_a_finer_search_does_not_raise_the_scores_that_neighbours_give(model, rng):
+    rescoring, image = replace(model.only("=red"), steps=model.steps[:1]), photo(rng)[0]
+    usual, fine = (rescoring.detect(image, *grid).scores[0] for grid in ((4, 1.25), (2, 1.1)))
+    assert abs(fine - usual) < 2

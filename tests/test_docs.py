@@ -5,6 +5,7 @@ import shlex
 from dataclasses import fields
 from pathlib import Path
 
+import cv2
 import mlflow
 import pytest
 from PIL import Image
@@ -12,7 +13,7 @@ from support import rcov
 
 from rcov.detect.settings import Search
 from rcov.runner.recipe_files import load_recipe
-from rcov.runner.recipes import SetRecipe, WindowRecipe, defaults_of
+from rcov.runner.recipes import MatrixRecipe, SetRecipe, WindowRecipe, defaults_of
 from rcov.runner.study import run_study
 
 ROOT = Path(__file__).parents[1]
@@ -38,7 +39,15 @@ def photos(project, street):
 def test_python_examples_run(page, photos):
     if page.name in ("tracking.md", "reproducing.md"):
         run_study(load_recipe("tiny.toml", ["name=demo", "methods=[mean-tangent]"]))
-    exec("\n".join(blocks(page, "python")), names := {})
+    names = {}
+    if page.name == "training.md":
+        truth = [[68, 65, 113, 175], [205, 45, 275, 215]]
+        names = {"paths": ["street.jpg", "photos/a.jpg", "more/b.jpg"], "boxes": [truth] * 3}
+        video = cv2.VideoWriter("clip.avi", cv2.VideoWriter_fourcc(*"MJPG"), 5, (330, 250))
+        video.write(cv2.imread("street.jpg"))
+        video.release()
+    exec("\n".join(blocks(page, "python")), names)
+    assert page.name != "training.md" or len(names["scores"]) == 2
     assert {"model", "vectors", "rates"} & set(names)
 
 
@@ -54,7 +63,7 @@ def test_the_manual_lists_each_search_option_as_declared_and_each_recipe_key():
     detecting, recipes = ((ROOT / "docs" / f"{n}.md").read_text() for n in ("detecting", "recipes"))
     for option in fields(Search):
         assert f"| `{option.name}` | {option.metadata['meaning']}" in detecting
-    for key in defaults_of(WindowRecipe) | defaults_of(SetRecipe):
+    for key in defaults_of(WindowRecipe) | defaults_of(SetRecipe) | defaults_of(MatrixRecipe):
         table, _, name = key.rpartition(".")
         assert re.search(rf"`{table}\.\*`|[`.\[]{name}[`.]", recipes), key
 

@@ -30,10 +30,8 @@ def clustered(candidates: Candidates) -> tuple[Candidates, np.ndarray]:
     """One box for each cluster of windows, and its facts as they would be on the usual grid."""
     leaders, boxes, facts = neighbourhoods(candidates.boxes, candidates.scores)
     shares = candidates.shares[leaders] / (4**2 * np.log(1.25))
-    facts[:, 1], facts[:, 2] = (
-        np.log1p(np.expm1(facts[:, 1]) * shares),
-        facts[:, 2] + np.log(shares),
-    )
+    facts[:, 1] = np.log1p(np.expm1(facts[:, 1]) * shares)
+    facts[:, 2] += np.log(shares)
     return candidates.take(leaders)._replace(boxes=boxes), facts
 
 
@@ -42,7 +40,7 @@ class Rescorer:
     """One box for each cluster of windows. It scores log(1 + the odds that it is an object)."""
 
     weights: np.ndarray  # of the five facts of `neighbourhoods`, then the intercept
-    spare: int = 24  # boxes that are kept besides the likely ones, and as many again as those
+    spare: int = 24  # it keeps so many boxes, and two more for each object that it expects
 
     def check(self) -> None:
         _check((self.weights, (6,)), (np.array(self.spare, int), ()))
@@ -50,7 +48,8 @@ class Rescorer:
     def __call__(self, candidates: Candidates, image: np.ndarray) -> Candidates:
         leaders, facts = clustered(candidates)
         logits = facts @ self.weights[:-1] + self.weights[-1]
-        best = np.argsort(-logits, kind="stable")[: self.spare + 2 * np.sum(logits > LIKELY)]
+        expected = max(np.sum(logits > LIKELY), int(probabilities(logits).sum()))
+        best = np.argsort(-logits, kind="stable")[: self.spare + 2 * expected]
         scores = np.logaddexp(0, logits.clip(-60)).astype(np.float32)
         return leaders._replace(scores=scores).take(best)
 
@@ -126,10 +125,8 @@ class Refiner:
                 found = found.take(kept)
             size = np.clip(-(-len(boxes) // 2), 6, 32)
             outputs = np.vstack(thread_map(look, spans(len(boxes), size)))
-            boxes, verdicts = (
-                moved(boxes, outputs[:, 4:8] if turn else outputs[:, :4]),
-                outputs[:, 8],
-            )
+            boxes = moved(boxes, outputs[:, 4:8] if turn else outputs[:, :4])
+            verdicts = outputs[:, 8]
         found = found._replace(boxes=_anchors(boxes, first))
         return Looked(found, moves(found.boxes, boxes), verdicts)
 

@@ -19,9 +19,10 @@ from rcov.runner.recipes import WindowRecipe, defaults_of, flattened
 from rcov.runner.trials import OnStep, Outcome, Phase, Trial
 from rcov.training.checkpoint import load_checkpoint, save_checkpoint
 from rcov.training.job import Progress
+from rcov.training.one_class import Job
 from rcov.training.own import frame_for
 from rcov.training.settings import Tuning
-from rcov.training.tuned import Job, classes_of, tuned_detector
+from rcov.training.tuned import classes_of, tuned_detector
 from rcov.training.validation import summary_lines
 
 

@@ -10,6 +10,7 @@ import scipy.linalg
 
 from rcov.descriptors.charts import log_cholesky
 from rcov.descriptors.encoding import Encoding
+from rcov.descriptors.features import FeatureMap
 from rcov.descriptors.tables import Layout
 from rcov.detect.grouping import overlaps
 from rcov.detect.search import Candidates
@@ -26,8 +27,8 @@ from rcov.detect.steps import (
 from rcov.kernels.threads import spans, thread_map
 from rcov.training.job import Background
 
-SIDE, CELL = 44, 4
-PARTS = [(0, 4), (2, 6), (5, 9), (7, 11)]  # in cells, down and across  # of the refiner's window
+SIDE, CELL = 44, 4  # of the refiner's window
+PARTS = [(0, 4), (2, 6), (5, 9), (7, 11)]  # in cells, down and across
 SAMPLES = 1500, 3500  # of each kind, disturbed labels and found boxes: the least and the most
 RIDGES = (0.1, 1.0, 8.0)
 LONGEST = 3000  # a described box has the first feature maps that fit in so many numbers
@@ -52,10 +53,8 @@ def best_overlaps(boxes: np.ndarray, photo: Background) -> tuple[np.ndarray, np.
 def logistic(facts: np.ndarray, fits: np.ndarray, prior: Any) -> np.ndarray:
     """Weights and an intercept for the log-odds of an IoU over 0.5, drawn towards the `prior`."""
     x, weights = np.column_stack([facts, np.ones(len(facts))])[fits == fits], np.array(prior, float)
-    truth, pull = (
-        ((fits[fits == fits] - 0.4) / 0.2).clip(0, 1),
-        np.diag([*[2.0] * facts.shape[1], 0.1]),
-    )
+    truth = ((fits[fits == fits] - 0.4) / 0.2).clip(0, 1)
+    pull = np.diag([*[2.0] * facts.shape[1], 0.1])
     for _ in range(25):
         p = probabilities(x @ weights).astype(float)
         curvature = (x.T * np.maximum(p * (1 - p), 1e-3)) @ x + pull
@@ -143,16 +142,20 @@ class _Lessons(NamedTuple):
 
 
 def fit_refiners(
-    trials: Sequence[Trial], like: Encoding, folds: int, rng: np.random.Generator
+    trials: Sequence[Trial],
+    maps: tuple[FeatureMap, ...],
+    jitter: float,
+    folds: int,
+    rng: np.random.Generator,
 ) -> list[Refiner]:
     """One without each fold, and then one with all. Their blend is not yet fitted.
 
     The later moves and the verdict are learned on boxes that have moved once: a wrong one then
     looks more like an object.
     """
-    lengths = np.cumsum([each.size**2 * (len(PARTS) ** 2 + 1) // 2 for each in like.layout.maps])
-    layout = Layout(SIDE, SIDE, CELL, like.layout.maps[: int(np.sum(lengths < LONGEST)) or 1])
-    encoding = Encoding(layout, Encoding.charts_for(layout.maps, log_cholesky), like.jitter, True)
+    lengths = np.cumsum([each.size**2 * (len(PARTS) ** 2 + 1) // 2 for each in maps])
+    layout = Layout(SIDE, SIDE, CELL, maps[: int(np.sum(lengths < LONGEST)) or 1])
+    encoding = Encoding(layout, Encoding.charts_for(layout.maps, log_cholesky), jitter, True)
     counts = np.sum([[np.sqrt(len(t.photo.objects)), len(t.found.boxes)] for t in trials], 0)
     shares, grid = np.clip(25 * counts[0], *SAMPLES) / np.maximum(counts, 1), _grid(layout)
     drawn = [(trial, boxes) for trial in trials if len(boxes := _samples(trial, shares, rng))]
@@ -181,7 +184,6 @@ def second_looks(
     trials: Sequence[Trial], refiners: Sequence[Refiner]
 ) -> tuple[Refiner, list[Candidates]]:
     """The last refiner with its blend, and what each of the others makes of its fold's boxes."""
-
     looks = thread_map(lambda t: refiners[t.fold].looked(t.photo.read(), t.found), trials)
     ends = (moved(look.found.boxes, look.moves, np.inf) for look in looks)
     objects = [best_overlaps(boxes, trial.photo) for boxes, trial in zip(ends, trials)]

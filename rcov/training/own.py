@@ -15,10 +15,11 @@ from rcov.detect.detector import Detector
 from rcov.errors import InputError, notice
 from rcov.learn.choices import choose, choose_chart
 from rcov.spd.checks import as_real
+from rcov.training.one_class import Job
 from rcov.training.samples import MARGIN, Frame, object_sizes
 from rcov.training.settings import OWN_SEARCH, OWN_TRAINING, Training, Tuning
 from rcov.training.setup import Formulas
-from rcov.training.tuned import Job, classes_of, tuned_detector
+from rcov.training.tuned import classes_of, tuned_detector
 from rcov.training.validation import summary_lines
 from rcov.training.views import Labelled
 

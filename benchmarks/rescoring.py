@@ -2,7 +2,8 @@
 
 FUDAN is as for `make evaluate-fudan`. CAMPUS is the Dataset folder of
 arindm007/VisionLab_Assignment. A rescorer is fitted on each set and tested on the other, and
-results/rescoring/report.md has those figures. With --ship, one fitted on both goes into each model.
+results/rescoring/report.md has those figures. With --ship, the one fitted on the campus photos goes
+into each model, so that FudanPed still tests it.
 """
 
 from dataclasses import replace
@@ -24,7 +25,7 @@ from rcov.training.corrections import Trial, fit_rescorer
 from rcov.training.job import Background
 
 EVERY = 10**6  # no box is dropped, since no refiner follows
-FALSE_POSITIVES = 0.1  # a photo, at the shipped threshold
+FALSE_POSITIVES = 0.1  # a FudanPed photo, at the shipped threshold
 
 
 class Searched(NamedTuple):
@@ -78,8 +79,7 @@ def main(fudan: Path, campus: Path, ship: bool = False) -> None:
             )
             print(*lines[-1].values(), flush=True)
         if ship:
-            both = [row for rows in sets.values() for row in rows]
-            whole = tested(model := fitted(model, both), both)
+            whole = tested(model := fitted(model, sets["campus"]), sets["FudanPed"])
             threshold = round(float(whole.scores[np.searchsorted(whole.fppi, FALSE_POSITIVES)]), 2)
             model = replace(model, search=replace(model.search, threshold=threshold))
             model.save(SHIPPED / f"{name}.npz")

@@ -1,9 +1,8 @@
-"""python -m benchmarks.rescoring FUDAN CAMPUS fits the shipped models' rescorers, and tests them.
+"""python -m benchmarks.rescoring FUDAN CAMPUS tries a rescorer on the shipped people detectors.
 
 FUDAN is as for `make evaluate-fudan`. CAMPUS is the Dataset folder of
 arindm007/VisionLab_Assignment. A rescorer is fitted on each set and tested on the other, and
-results/rescoring/report.md has those figures. With --ship, the one fitted on the campus photos goes
-into each model, so that FudanPed still tests it.
+results/rescoring/report.md has those figures.
 """
 
 from dataclasses import replace
@@ -16,7 +15,7 @@ import typer
 from benchmarks.timing import machine
 from rcov.datasets.labels import read_labelled
 from rcov.descriptors.images import to_planes
-from rcov.detect.detector import SHIPPED, Detector
+from rcov.detect.detector import Detector
 from rcov.detect.scoring import Curve, Truth, curve, ignoring_under, tall_enough, with_aspect
 from rcov.detect.search import Candidates, accepted_windows
 from rcov.files import write_text
@@ -25,7 +24,6 @@ from rcov.training.corrections import Trial, fit_rescorer
 from rcov.training.job import Background
 
 EVERY = 10**6  # no box is dropped, since no refiner follows
-FALSE_POSITIVES = 0.1  # a FudanPed photo, at the shipped threshold
 
 
 class Searched(NamedTuple):
@@ -61,10 +59,10 @@ def tested(model: Detector, rows: list[Searched]) -> Curve:
     return curve(found, [row.truth for row in rows], model.aspect)
 
 
-def main(fudan: Path, campus: Path, ship: bool = False) -> None:
+def main(fudan: Path, campus: Path) -> None:
     lines = []
     for name in ("fast", "accurate"):
-        model = replace(Detector.load(name), steps=())
+        model = Detector.load(name)
         photos = campus / "Pedestrian_dataset_for_internship_assignment"
         sets = {
             "FudanPed": searched(model, fudan / "PNGImages", fudan / "Annotation", 100, 150),
@@ -78,11 +76,6 @@ def main(fudan: Path, campus: Path, ship: bool = False) -> None:
                 | {"Rescored": f"{rescored.log_average_miss_rate():.1%}", "Fitted on": other}
             )
             print(*lines[-1].values(), flush=True)
-        if ship:
-            whole = tested(model := fitted(model, sets["campus"]), sets["FudanPed"])
-            threshold = round(float(whole.scores[np.searchsorted(whole.fppi, FALSE_POSITIVES)]), 2)
-            model = replace(model, search=replace(model.search, threshold=threshold))
-            model.save(SHIPPED / f"{name}.npz")
     title = "# Rescoring from neighbouring windows\n\nLog-average miss rates."
     write_text(
         Path("results/rescoring/report.md"), f"{title}\n\n{markdown_table(lines)}\n\n{machine()}\n"

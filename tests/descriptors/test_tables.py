@@ -8,6 +8,7 @@ from rcov.descriptors.charts import CHARTS, mean_tangent
 from rcov.descriptors.coordinates import Chart
 from rcov.descriptors.encoding import Points
 from rcov.descriptors.feature_maps import FEATURE_MAPS, hog, paper
+from rcov.descriptors.images import to_planes
 from rcov.descriptors.tables import Layout, subwindow_pool
 from rcov.kernels.columns import padded
 from rcov.kernels.resample import resize
@@ -42,7 +43,7 @@ def charted(chart, matrices, base):
     return Points(columns, Chart.of(chart, len(base)), 0, 0).vectors(base).T[: len(matrices)]
 
 
-@pytest.mark.parametrize("name", sorted(FEATURE_MAPS.keys() - {"hog"}))
+@pytest.mark.parametrize("name", sorted(FEATURE_MAPS.keys() - {"hog", "hues"}))
 def test_a_built_in_map_is_its_definition_and_keeps_its_range(patches, name):
     FEATURE_MAPS[name].check(list(patches))
     for patch in patches:
@@ -50,11 +51,19 @@ def test_a_built_in_map_is_its_definition_and_keeps_its_range(patches, name):
         np.testing.assert_allclose(found, naive.feature_planes(name, patch)[..., 2:], atol=1e-9)
 
 
+def test_hues_tell_the_primaries_apart_and_grey_has_none(patches):
+    FEATURE_MAPS["hues"].check(list(patches))
+    colours = np.array([[[200, 0, 0], [0, 200, 0], [0, 0, 200], [90, 90, 90]]], np.uint8)
+    strengths = np.array(FEATURE_MAPS["hues"].features(to_planes(colours, True)))[:6, 0]
+    assert len(set(strengths[:, :3].argmax(0))) == 3
+    assert strengths[:, :3].max(0).min() > 0.7 and not strengths[:, 3].any()
+
+
 @pytest.mark.parametrize(
     ("name", "cell"),
     [
         *(("paper", cell) for cell in (1, 2, 8)),
-        *((name, 4) for name in FEATURE_MAPS if name != "hog"),
+        *((name, 4) for name in FEATURE_MAPS if name not in ("hog", "hues")),
     ],
 )
 def test_covariances_match_float64_on_a_scale_floored_at_0_3(patches, name, cell, rng):

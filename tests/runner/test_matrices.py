@@ -17,7 +17,7 @@ from rcov.runner.study import run_study
 @pytest.fixture
 def arrays(rng):
     labels = np.arange(72) % 2
-    x = naive.random_spd(rng, 72, 3) * (1 + labels)[:, None, None]
+    x = naive.random_spd(rng, 72, 3, 0.7) * (1 + labels)[:, None, None]
     return {"X": x, "y": np.array(["left", "=right"])[labels], "groups": np.arange(72) // 18}
 
 

@@ -86,8 +86,8 @@ def test_scores_are_equation_27s_margin_or_say_how_far_a_window_got(
 
 
 def test_training_stops_if_the_scanner_disagrees_with_the_booster(synthetic, settings, monkeypatch):
-    programs = Encoding.programs
-    monkeypatch.setattr(Encoding, "programs", lambda self: programs(self) * [1, 1, 0, 1])
+    programs = Encoding._programs.func
+    monkeypatch.setattr(Encoding, "_programs", property(lambda e: programs(e) * [1, 1, 0, 1, 1]))
     with pytest.raises(InputError, match=r"scanner's scores differ.*mean_tangent"):
         train(synthetic.train, settings)
 

@@ -39,7 +39,7 @@ def test_estimators_are_compared_on_shared_folds_and_tracked(project, arrays):
     assert summary["accuracy"].min() > 0.6
     gaps = summary["accuracy"] - expected - summary["minus_baseline"]
     assert gaps.drop("tangent-regression").abs().max() < 1e-5
-    client = MlflowClient("sqlite:///mlflow.db")
+    client = MlflowClient(f"sqlite:///{project}/mlflow.db")
     runs = client.search_runs([client.get_experiment_by_name("mine").experiment_id])
     (short,) = (run for run in runs if run.info.run_name == "short")
     assert short.data.params["logitboost.n_estimators"] == "2"

@@ -45,7 +45,7 @@ def read_results(path: Path, photos: Sequence[Photo]) -> dict[Path, Found]:
                     "a bbox is x, y, width and height, and this one has a negative side"
                 )
             key = str(each.get("category_id", ""))
-            name = composed(str(each.get("category_name", names.get(key, key))))
+            name = composed(str(each.get("category_name") or names.get(key, key)).strip())
             box = x, y, x + max(width, 1e-6), y + max(height, 1e-6)
             rows[str(each["image_id"])].append((name, *box, number(each["score"], path)))
     except InputError:

@@ -104,8 +104,7 @@ def contest(
     truths = [Truth(photo.boxes, photo.ignored) for photo in test]
     whole, at = curve(found, truths), figures(found, truths, threshold)
     f1 = 2 * at["precision"] * at["recall"] / max(at["precision"] + at["recall"], 1e-9)
-    best = (2 * whole.hits / (whole.hits + whole.false_positives + whole.objects)).max()
-    return coco_ap(rows, test) | {"f1": f1, "best_f1": best} | row
+    return coco_ap(rows, test) | {"f1": f1, "best_f1": whole.f1.max()} | row
 
 
 def report(table: pd.DataFrame, C: float) -> str:

@@ -15,12 +15,14 @@ def shrunk(shape: tuple[int, ...], scale: float) -> Shape:
     return max(round(shape[-2] / scale), 1), max(round(shape[-1] / scale), 1)
 
 
-def reduced(image: np.ndarray, first: float) -> tuple[np.ndarray, np.ndarray]:
-    """The image to make all scales from, and the factors that take its boxes back.
+def reduction(first: float) -> float:
+    """Where even the first scale would halve an image, resizing it whole is most of the work."""
+    return first if first >= 2 else 1.0
 
-    Where even the first scale would halve it, resizing the whole each time is most of the work.
-    """
-    small = resize(image, shrunk(image.shape, first)) if first >= 2 else image
+
+def reduced(image: np.ndarray, first: float) -> tuple[np.ndarray, np.ndarray]:
+    """The image to make all scales from, and the factors that take its boxes back."""
+    small = resize(image, shrunk(image.shape, reduction(first)))
     return small, np.tile(np.divide(image.shape, small.shape)[:0:-1], 2)
 
 

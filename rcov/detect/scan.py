@@ -91,12 +91,10 @@ def scan_all(
         chosen, evaluated = mask[block], 0
         windows = layout.tables.of_grid(image, grid.ys[block[0]], grid.xs[block[1]], chosen)
         for k, classifier in enumerate(classifiers):
-            own = (
-                windows if k == last else windows.take(np.arange(windows.size))
-            )  # they are used up
-            evaluated += classifier.score(
-                own, found := np.full(chosen.size, -np.inf, "f4"), first_stage
-            )
+            # Scoring uses the windows up, so all but the last get a copy.
+            own = windows if k == last else windows.take(np.arange(windows.size))
+            found = np.full(chosen.size, -np.inf, np.float32)
+            evaluated += classifier.score(own, found, first_stage)
             scores[k][block] = found.reshape(chosen.shape)
         return evaluated
 

@@ -36,6 +36,10 @@ class Curve(NamedTuple):
     def fppi(self) -> np.ndarray:
         return self.false_positives / self.photos
 
+    @property
+    def f1(self) -> np.ndarray:
+        return 2 * self.hits / (self.hits + self.false_positives + self.objects)
+
     def log_average_miss_rate(self) -> float:
         """The geometric mean of the miss rate at nine values of FPPI from 0.01 to 1."""
         rates = np.append(1, self.miss_rate)[

@@ -16,10 +16,10 @@ from rcov.errors import InputError, notice
 from rcov.learn.choices import choose, choose_chart
 from rcov.spd.checks import as_real
 from rcov.training.one_class import Job
-from rcov.training.samples import MARGIN, Frame, object_sizes
+from rcov.training.samples import MARGIN, Frame
 from rcov.training.settings import OWN_SEARCH, OWN_TRAINING, Training, Tuning
 from rcov.training.setup import Formulas
-from rcov.training.tuned import classes_of, tuned_detector
+from rcov.training.tuned import sizes_by_class, tuned_detector
 from rcov.training.validation import summary_lines
 from rcov.training.views import Labelled
 
@@ -39,9 +39,7 @@ def frame_for(
     window: tuple[int, int] | None = None,
 ) -> Frame:
     """One window for all classes, in which each class has the same say."""
-    sizes = [
-        object_sizes([p.of_class(name) for p in photos], name=name) for name in classes_of(photos)
-    ]
+    sizes = sizes_by_class(photos)
     even = np.vstack([np.resize(each, (max(map(len, sizes)), 2)) for each in sizes])
     margin, cell = MARGIN if margin is None else margin, settings.descriptor.cell
     frame = Frame.fitting(even, margin, cell, formulas.reach, tuning.window)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rcov.detect.detector import Detector
+from rcov.detect.pyramid import reduction
 from rcov.detect.settings import Search
 from rcov.errors import InputError
 from rcov.kernels.threads import serial_blas
@@ -19,17 +20,16 @@ SMALLEST, LARGEST = 0.75, 2.0  # the search's sizes, over those of the labelled 
 def tuned_detector(photos: Sequence[Labelled], job: Job) -> Detector:
     """With a member for each class that the photos' objects have."""
     frame, classes = job.frame, classes_of(photos)
-    sizes = [object_sizes([p.of_class(name) for p in photos], name=name) for name in classes]
+    sizes = sizes_by_class(photos)
     boxes = [frame.object_box(each) for each in sizes]
     searches = [_search(job, each, box) for each, box in zip(sizes, boxes)]
     first = min((s.min_height or 0) / (box[3] - box[1]) for s, box in zip(searches, boxes))
     members = []
     with serial_blas():
         views = views_of(photos, first, job.tuning, job.mirror, job.seed)
-        ratio = first if first >= 2 else 1.0
         border = _border(job, views)
         for number, (name, box, search) in enumerate(zip(classes, boxes, searches)):
-            own = replace(search.shrunk(ratio), threshold=0)
+            own = replace(search.shrunk(reduction(first)), threshold=0)
             member = OneClass(job, name, views, box, own, border, number).detector()
             threshold = job.search.threshold or member.validation["threshold"]
             members.append(
@@ -43,6 +43,11 @@ def classes_of(photos: Sequence[Labelled]) -> list[str]:
     if not names:
         raise InputError("there are 0 objects to learn from")
     return names
+
+
+def sizes_by_class(photos: Sequence[Labelled]) -> list[np.ndarray]:
+    names = classes_of(photos)
+    return [object_sizes([p.of_class(name) for p in photos], name=name) for name in names]
 
 
 def _border(job: Job, views: Sequence[View]) -> int:

@@ -16,8 +16,7 @@ def best_threshold(curve: Curve) -> float:
     """The middle of the range of thresholds that give nearly the best F1."""
     if not len(curve.scores) or not curve.hits[-1]:
         return 0.5
-    f1 = 2 * curve.hits / (curve.hits + curve.false_positives + curve.objects)
-    good = np.flatnonzero(f1 >= f1.max() - PLATEAU)
+    good = np.flatnonzero(curve.f1 >= curve.f1.max() - PLATEAU)
     middle = (curve.scores[good[0]] + np.append(curve.scores, 0)[good[-1] + 1]) / 2
     return round(float(np.clip(middle, 0.2, 0.8)), 3)  # further out is chance, with so few objects
 

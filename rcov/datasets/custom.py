@@ -15,7 +15,7 @@ from rcov.errors import InputError
 from rcov.kernels.resample import resize
 from rcov.kernels.threads import thread_map
 from rcov.training.job import NO_BOXES, Background
-from rcov.training.own import in_colour
+from rcov.training.own import colour_by_kind
 from rcov.training.samples import MARGIN, Frame, object_sizes, training_set
 from rcov.training.settings import Settings
 from rcov.training.views import Labelled
@@ -81,12 +81,8 @@ class LabelledPhotos:
         return fingerprint([*pixels, *labels, *(each for p in self.photos for each in p[1:3])])
 
     @cached_property
-    def has_colour(self) -> bool:
-        """Colour in the photos with objects alone would be learned as the object."""
-        kinds = (
-            [p.path for p in self.photos if bool(len(p.boxes)) == has] for has in (True, False)
-        )
-        return all(in_colour(paths) for paths in kinds if paths)
+    def colour(self) -> set[bool]:
+        return colour_by_kind([p.path for p in self.photos], [p.boxes for p in self.photos])
 
     def labelled(self, colour: bool) -> list[Labelled]:
         return [

@@ -20,7 +20,7 @@ from rcov.runner.trials import OnStep, Outcome, Phase, Trial
 from rcov.training.checkpoint import load_checkpoint, save_checkpoint
 from rcov.training.job import Progress
 from rcov.training.one_class import Job
-from rcov.training.own import frame_for
+from rcov.training.own import check_colour, frame_for
 from rcov.training.settings import Tuning
 from rcov.training.tuned import classes_of, tuned_detector
 from rcov.training.validation import summary_lines
@@ -46,8 +46,9 @@ class OwnExperiment:
                 raise InputError("[tuning] needs --images with labels, [soft], and no --positives")
             data: LabelledPhotos = self._read(own.custom)
             tuning = own.tuning or Tuning()
-            features = [*own.descriptor.features, *tuning.colour_features * data.has_colour]
+            features = [*own.descriptor.features, *tuning.colour_features * all(data.colour)]
             formulas = formulas_named(list(dict.fromkeys(features)), str(own.chart))
+            check_colour(formulas, data.colour)
             photos = data.labelled(formulas.colour)
             frame = frame_for(photos, formulas, own, tuning, own.custom.margin, own.custom.window)
             used = Boosted(formulas).settings(own) | {"data_fingerprint": data.fingerprint}

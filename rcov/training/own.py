@@ -18,16 +18,27 @@ from rcov.spd.checks import as_real
 from rcov.training.one_class import Job
 from rcov.training.samples import MARGIN, Frame
 from rcov.training.settings import OWN_SEARCH, OWN_TRAINING, Training, Tuning
-from rcov.training.setup import Formulas
+from rcov.training.setup import ONE_SIDED_COLOUR, Formulas
 from rcov.training.tuned import sizes_by_class, tuned_detector
 from rcov.training.validation import summary_lines
 from rcov.training.views import Labelled
 
 
-def in_colour(images: Sequence[Any]) -> bool:
+def _in_colour(images: Sequence[Any]) -> bool:
     """Whether nine in ten are, of those that are looked at. A few grey photos do no harm."""
     sample = map(to_colour, images[:: len(images) // 10 + 1])
     return bool(np.mean([np.ptp(each[::8, ::8], axis=-1).max() > 8 for each in sample]) >= 0.85)
+
+
+def colour_by_kind(images: Sequence[Any], boxes: Sequence[Any]) -> set[bool]:
+    """Whether the photos with objects are in colour, and whether those without are."""
+    kinds = ([x for x, own in zip(images, boxes) if bool(len(own)) == has] for has in (True, False))
+    return {_in_colour(kind) for kind in kinds if kind}
+
+
+def check_colour(formulas: Formulas, kinds: set[bool]) -> None:
+    if formulas.colour and len(kinds) > 1:
+        raise InputError(ONE_SIDED_COLOUR)
 
 
 def frame_for(
@@ -83,13 +94,14 @@ def train(
     if not 0 < len(images) == len(boxes) == len(labels):
         counts = f"{len(images)} images, boxes for {len(boxes)} and labels for {len(labels)}"
         raise InputError(f"there are {counts}")
+    kinds = colour_by_kind(images, [np.atleast_1d(np.array(each, object)) for each in boxes])
     if features is None:
-        features = OWN_TRAINING.descriptor.features + tuning.colour_features * in_colour(images)
+        features = OWN_TRAINING.descriptor.features + tuning.colour_features * all(kinds)
     maps = [
         choose(FEATURE_MAPS, each, "features") if isinstance(each, str) else as_feature_map(each)
         for each in (features if isinstance(features, list | tuple) else [features])
     ]
-    formulas = Formulas.of(maps, choose_chart(chart))
+    check_colour(formulas := Formulas.of(maps, choose_chart(chart)), kinds)
     photos = [
         _labelled(k, *each, formulas.colour) for k, each in enumerate(zip(images, boxes, labels))
     ]

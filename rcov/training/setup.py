@@ -17,6 +17,10 @@ from rcov.training.loop import Stages
 from rcov.training.settings import Training
 
 OVERHEAD = 7e8  # bytes, for the libraries, the crops and the scanner
+ONE_SIDED_COLOUR = (
+    "only the objects or only the backgrounds are in colour, so a feature map "
+    "that reads colour would learn that: use colour throughout, or grey maps"
+)
 
 
 class Formulas(NamedTuple):
@@ -47,10 +51,7 @@ class Formulas(NamedTuple):
         if colour and self.colour:
             scenes = (b.read() for b in data.backgrounds[:: len(data.backgrounds) // 64 + 1])
             if any(map(_has_colour, data.positives)) != any(map(_has_colour, scenes)):
-                raise InputError(
-                    "only the objects or only the backgrounds are in colour, so a feature map "
-                    "that reads colour would learn that: use colour throughout, or grey maps"
-                )
+                raise InputError(ONE_SIDED_COLOUR)
 
 
 def _has_colour(planes: np.ndarray) -> bool:

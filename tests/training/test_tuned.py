@@ -201,3 +201,11 @@ def test_a_finer_search_does_not_raise_the_scores_that_neighbours_give(model, rn
     rescoring, image = replace(model.only("=red"), steps=model.steps[:1]), photo(rng)[0]
     usual, fine = (rescoring.detect(image, *grid).scores[0] for grid in ((4, 1.25), (2, 1.1)))
     assert abs(fine - usual) < 2
+
+
+def test_colour_in_the_photos_with_objects_alone_is_not_learned(rng):
+    images, boxes, _ = map(list, zip(*(photo(rng) for _ in range(9))))
+    images, boxes = [*images, scene(rng, (130, 270))], [*boxes, []]
+    with pytest.raises(InputError, match="only the objects or only the backgrounds"):
+        rcov.train(images, boxes, features=["hues"])
+    assert not rcov.train(images, boxes).classifier.layout.colour

@@ -71,7 +71,8 @@ class _Boosted:
         patches = np.concatenate([self._positives, negatives])
         windows, pool = self.layout.tables.of_patches(patches, self._memory), self._subwindows
         counts = [people, len(negatives)]
-        priors = np.repeat([1, people / len(negatives) if settings.balanced else 1], counts)
+        balance = people / len(negatives) if settings.balanced else 1
+        priors = np.repeat([settings.positive_weight, balance], counts)
 
         def describe_some(chosen: np.ndarray) -> Callable[[Subwindow], Points]:
             return partial(self._encoding.points, windows.take(chosen), tolerance=np.inf)

@@ -32,6 +32,7 @@ class Boosting(Settings):
     shrinkage: float = Field(1.0, gt=0, le=1)
     weight_floor: float = Field(0.05, ge=1e-12, le=0.25)
     balanced: bool = True
+    positive_weight: float = Field(1.0, ge=0.01, le=100)
 
 
 class Mining(Settings):

@@ -39,7 +39,7 @@ class _Boosted:
     ) -> None:
         self.layout, self.mining = encoding.layout, settings.mining
         self._crops, self._encoding, self._settings = data.positives, encoding, settings
-        self._seed = seed
+        self._seed, self.degraded = seed, settings.augmentation.degraded
         self._copies = len(data.positives) * (1 + settings.augmentation.copies)
 
     def memory(self) -> int:
@@ -183,7 +183,8 @@ class SoftPasses(_Boosted):
     @cached_property
     def _positives(self) -> np.ndarray:
         rng = np.random.default_rng(self._seed)
-        return np.array([*super()._positives, *softened_patches(self._softened, self.layout, rng)])
+        softened = softened_patches(self._softened, self.layout, self.degraded, rng)
+        return np.array([*super()._positives, *softened])
 
     def sieve(self, classifier: Any) -> Sieve:
         return Sieve(classifier.ending_at(self._soft.hard), afresh=True)
@@ -219,6 +220,6 @@ class SoftPasses(_Boosted):
 
     def _hard_decoys(self, last: Cascade | None, rng: np.random.Generator) -> np.ndarray:
         """Of four times as many, those that the last cascade likes best."""
-        patches = decoy_patches(self._crops, self.layout, 4 * self._decoys, rng)
+        patches = decoy_patches(self._crops, self.layout, 4 * self._decoys, self.degraded, rng)
         scores = score_patches(last, patches) if last else np.zeros(len(patches))
         return patches[np.argsort(-scores, kind="stable")[: self._decoys]]

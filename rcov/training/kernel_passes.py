@@ -35,7 +35,7 @@ class KernelPasses:
     the easiest of each class make room: they are not support vectors, so little is lost.
     """
 
-    step_name = "pass"
+    step_name, degraded = "pass", 0.0
     sizes: Sequence[int]
 
     def __init__(self, data: TrainingSet, settings: KernelTraining, border: int, seed: int) -> None:

@@ -30,6 +30,7 @@ class Stages(Protocol):
     step_name: str
     layout: Layout
     mining: Mining
+    degraded: float  # the share of the samples
     sizes: Sequence[int]  # the most rounds in each step
 
     def memory(self) -> int:
@@ -54,7 +55,9 @@ class Trainer:
 
     def __init__(self, data: TrainingSet, stages: Stages, seed: int) -> None:
         self._stages, self._seed = stages, seed
-        self._pool = NegativePool(data.backgrounds, stages.layout, stages.mining, data.object_box)
+        self._pool = NegativePool(
+            data.backgrounds, stages.layout, stages.mining, data.object_box, stages.degraded
+        )
         self.pool_size = len(self._pool)
         if not self.pool_size:
             raise InputError("no background image has room for a window")

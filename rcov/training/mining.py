@@ -12,6 +12,7 @@ from rcov.detect.pyramid import Shape, scales, shrunk
 from rcov.detect.scan import Classifier, Grid, scan
 from rcov.kernels.resample import resize
 from rcov.kernels.threads import serial_blas, thread_map
+from rcov.training.degradation import maybe_degraded
 from rcov.training.job import Background
 from rcov.training.settings import Mining
 from rcov.training.spool import Spool
@@ -35,10 +36,11 @@ class NegativePool:
         layout: Layout,
         settings: Mining,
         object_box: Sequence[float],
+        degraded: float = 0,
     ) -> None:
         self._backgrounds, self._spool = backgrounds, Spool()
         self._layout, self._settings, self._object_box = layout, settings, object_box
-        self._border = settings.border or 0
+        self._border, self._degraded = settings.border or 0, degraded
         self._shapes: dict[int, Shape] = {}
         self._whole = thread_map(
             lambda pair: list(self._first_views(*pair)), enumerate(backgrounds)
@@ -101,10 +103,15 @@ class NegativePool:
     def _render(self, index: int, views: list[View]) -> Iterator[tuple[View, np.ndarray]]:
         photo = cache(partial(self._photo, index))
 
+        def render(shape: Shape) -> np.ndarray:
+            """Degraded after shrinking, as the objects are."""
+            rng = np.random.default_rng([index, *shape])
+            return maybe_degraded(resize(photo(), shape), self._degraded, rng)
+
         def level(shape: Shape) -> np.ndarray:
-            if shape == self._shapes[index]:
+            if shape == self._shapes[index] and not self._degraded:
                 return photo()
-            return self._spool.get((index, shape), lambda: resize(photo(), shape))
+            return self._spool.get((index, shape), partial(render, shape))
 
         for shape, alike in groupby(views, lambda view: view.shape):
             image = level(shape)

@@ -67,6 +67,7 @@ class Augmentation(Settings):
     copies: int = Field(0, ge=0, le=100)
     shift: float = Field(2.0, ge=0)
     zoom: float = Field(1.05, ge=1, le=2)
+    degraded: float = Field(0.0, ge=0, le=1)
 
 
 class Tuning(Settings):

@@ -1,19 +1,13 @@
 """Copies of whole photos, turned and relit. Objects and backgrounds are then changed alike."""
 
-from functools import cache
-
 import numpy as np
 from PIL import Image
 
 from rcov.descriptors.images import to_planes
 from rcov.detect.steps import as_shapes
 from rcov.kernels.resample import crop
+from rcov.training.degradation import noise
 from rcov.training.settings import Tuning
-
-
-@cache
-def _noise() -> np.ndarray:
-    return np.random.default_rng(0).standard_normal(2**18 + 3, np.float32)
 
 
 def relit(planes: np.ndarray, settings: Tuning, rng: np.random.Generator) -> np.ndarray:
@@ -23,9 +17,8 @@ def relit(planes: np.ndarray, settings: Tuning, rng: np.random.Generator) -> np.
     tints = settings.lighting ** rng.uniform(-0.1, 0.1, (len(channels), 1))
     levels = (np.arange(256) / 255) ** gamma * contrast + rng.uniform(0, 0.6) * (1 - contrast)
     tables = (255 * levels * tints + 0.5).astype(np.float32)
-    noise = np.resize(np.roll(_noise(), rng.integers(2**18)), planes.shape[1:])
-    noise *= rng.uniform(0, settings.noise)
-    lit = [(table.take(plane) + noise).clip(0, 255) for table, plane in zip(tables, channels)]
+    grain = noise(planes.shape[1:], rng) * np.float32(rng.uniform(0, settings.noise))
+    lit = [(table.take(plane) + grain).clip(0, 255) for table, plane in zip(tables, channels)]
     return to_planes(np.stack(lit, -1, dtype=np.uint8, casting="unsafe"), len(planes) > 1)
 
 

@@ -16,6 +16,7 @@ from rcov.spd.checks import Batch
 from rcov.spd.graded import whitened_svd
 
 LANE_LIMIT = 128  # past this size, 16 matrices no longer fit in cache
+BLAS_SIZE = 24  # past this size, BLAS multiplies matrices sooner than lanes do
 UNBLOCKED_LIMIT = 600  # past this size, LAPACK's blocked routines find a logarithm sooner
 
 
@@ -32,7 +33,7 @@ def uses_lanes(count: int, d: int) -> bool:
 
 def cores_for(batch: Batch) -> AbstractContextManager[None]:
     """Keep BLAS off the cores that a batch will use. After a large product its threads spin on."""
-    return serial_blas() if batch.d > 24 and len(batch.matrices) > 1 else nullcontext()
+    return serial_blas() if batch.d > BLAS_SIZE and len(batch.matrices) > 1 else nullcontext()
 
 
 def flat(matrices: np.ndarray) -> np.ndarray:
@@ -60,7 +61,7 @@ def _in_parts(job: Callable[[slice], bool], count: int, d: int, lanes: bool) -> 
     if count <= size:
         return job(slice(0, count))
     parts = spans(count, size * (1 + count // (64 * size)))
-    if lanes:
+    if lanes and d <= BLAS_SIZE:
         return any(thread_map(job, parts))
     with serial_blas():
         return any(thread_map(job, parts))
@@ -109,25 +110,27 @@ def apply(
     w, m = (_identity(d) if each is None else each for each in (whiteners, frames))
     out = np.empty((len(x), (d * d, d * (d + 1) // 2, 1)[task.form]))
     lanes = uses_lanes(len(x), d)
+    # One whitener for many large matrices is two products that BLAS does better than lanes.
+    by_blas = not lanes or (task.function == LOG and task.form != NORM and len(w) == 1 and d > BLAS_SIZE)
+    with cores_for(batch):
+        turned = (m @ w, m[:0]) if by_blas and task.form == VECTOR and len(m) else (w, m)
 
     def in_lanes(span: slice) -> bool:
-        inputs = flat(x[span]), flat(_part(w, span)), flat(_part(m, span))
-        numbers = (task.power, batch.asymmetry, batch.guard)
-        return spectral.apply(
-            *inputs, (d, task.function, task.form), numbers, out[span], workspace(d), rules()
-        )
+        inputs = x[span], _part(w, span), _part(m, span)
+        return _in_lanes(inputs, task, (batch.asymmetry, batch.guard), out[span])
 
-    def with_lapack(span: slice) -> bool:
+    def with_blas(span: slice) -> bool:
         inputs = x[span], _part(w, span), _part(m, span)
         if not dense.all_symmetric(x[span], batch.asymmetry):
             out[span] = np.nan
         elif task.function == LOG and d <= UNBLOCKED_LIMIT:
-            _by_resolvents(*inputs, task.form, batch.guard, out[span])
+            sides = [_part(each, span) for each in turned]
+            _by_resolvents(*inputs[:2], sides, task, batch.guard, out[span], lanes)
         else:
             _finish(*_by_eigenvalues(*inputs[:2], task), inputs, task, batch.guard, out[span])
         return math.isnan(out[span, 0].sum())
 
-    if _in_parts(in_lanes if lanes else with_lapack, len(x), d, lanes):
+    if _in_parts(with_blas if by_blas else in_lanes, len(x), d, lanes):
         doubtful = np.flatnonzero(np.isnan(out[:, 0]))
         batch.check(doubtful if index is None else index[doubtful], task.function != EXP)
         inputs, results = (x[doubtful], _part(w, doubtful), _part(m, doubtful)), out[doubtful]
@@ -139,11 +142,23 @@ def apply(
     return out
 
 
+def _in_lanes(inputs: Any, task: Task, limits: tuple[float, float], out: np.ndarray) -> bool:
+    d = inputs[0].shape[-1]
+    what, numbers = (d, task.function, task.form), (task.power, *limits)
+    return spectral.apply(*map(flat, inputs), what, numbers, out, workspace(d), rules())
+
+
 def _by_resolvents(
-    x: np.ndarray, w: np.ndarray, m: np.ndarray, form: int, guard: float, out: np.ndarray
+    x: np.ndarray, w: np.ndarray, sides: Any, task: Task, guard: float, out: np.ndarray, lanes: bool
 ) -> None:
-    first, m = (m @ w, m[:0]) if form == VECTOR and len(m) else (w, m)  # there, M only rotates
+    """`sides` is W and M, or for a vector their product alone, since M then only rotates."""
+    (first, m), form = sides, task.form
     white = first @ x @ first.mT if len(w) else x / 2 + x.mT / 2
+    if lanes:
+        with np.errstate(all="ignore"):
+            growth = np.einsum("nii->ni", x) @ (w[0] ** 2).sum(0) / np.einsum("nii->n", white)
+        _in_lanes((white, w[:0], m), task, (1.0, guard * growth.max()), out)
+        return
     dense.logarithms(white, x, w, guard, out.reshape(-1)[: len(x) * (form == NORM)])
     if form == NORM:
         out[(x == m).all((1, 2))] = 0

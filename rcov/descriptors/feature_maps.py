@@ -1,6 +1,9 @@
 """The built-in feature maps. A user's own are written the same way."""
 
 import math
+from functools import reduce
+from itertools import product
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -71,6 +74,37 @@ def oriented(pixel: Pixel) -> list[Any]:
     return orientation_votes(pixel, 6, compress=True)
 
 
+def _halved(pixel: Pixel) -> Pixel:
+    """The image at half its size: each pixel is the mean of a 2x2 block."""
+    block = list(product((0, 1), repeat=2))
+    return Pixel(
+        lambda _, dy, dx: reduce(add, (pixel(2 * dy + y, 2 * dx + x) for y, x in block)) * 0.25
+    )
+
+
+@feature_map(math.sqrt(LARGEST_GRADIENT), step=2)
+def coarse(pixel: Pixel) -> list[Any]:
+    """`oriented` at half the resolution, where noise is half as strong."""
+    return orientation_votes(_halved(pixel), 6, compress=True)
+
+
+@feature_map((-1, 1), (-1, 1), 1, 1, 16, 16, step=2)
+def chroma(pixel: Pixel) -> list[Any]:
+    """Two opponent colours, their edges across and down, the grey level, and its edge across."""
+
+    def opponents(dy: int, dx: int) -> tuple[Any, Any]:
+        red, green, blue = pixel.rgb(dy, dx)
+        scale = 1 / (red + green + blue + 24)
+        return (red - green) * scale, ((red + green) * 0.5 - blue) * scale
+
+    def edge(dy: int, dx: int) -> Any:
+        (a, b), (c, d) = opponents(dy, dx), opponents(-dy, -dx)
+        return np.sqrt((abs(a - c) + abs(b - d)) * 0.25)
+
+    greys = pixel(0, 0), abs(pixel(0, 2) - pixel(0, -2))
+    return [*opponents(0, 0), edge(0, 2), edge(2, 0), *map(np.sqrt, greys)]
+
+
 def _patterns(pixel: Pixel, softness: float) -> list[tuple[Any, Any]]:
     """Soft local binary patterns: how much brighter each line's ends are, from -1 to 1."""
 
@@ -81,12 +115,22 @@ def _patterns(pixel: Pixel, softness: float) -> list[tuple[Any, Any]]:
     return [(brighter(dy, dx), brighter(-dy, -dx)) for dy, dx in LINES]
 
 
-@feature_map(255, 2, 2, 2, 2, 4)
-def texture(pixel: Pixel) -> list[Any]:
-    """Intensity, edges in four directions, and spots."""
+def _texture(pixel: Pixel) -> list[Any]:
     lines = _patterns(pixel, 3)
     spot = lines[0][0] + lines[0][1] + lines[1][0] + lines[1][1]
     return [pixel(0, 0), *(abs(a - b) for a, b in lines), abs(spot)]
+
+
+@feature_map(255, 2, 2, 2, 2, 4)
+def texture(pixel: Pixel) -> list[Any]:
+    """Intensity, edges in four directions, and spots."""
+    return _texture(pixel)
+
+
+@feature_map(*texture.ranges, *oriented.ranges)
+def fine(pixel: Pixel) -> list[Any]:
+    """`texture` and `oriented` in one 14x14 matrix."""
+    return [*_texture(pixel), *orientation_votes(pixel, 6, compress=True)]
 
 
 @feature_map(4)
@@ -106,5 +150,6 @@ def ridge(pixel: Pixel) -> list[Any]:
 
 
 FEATURE_MAPS: dict[str, FeatureMap] = {
-    each.name: each for each in (paper, colour, hues, oriented, texture, signed, ridge, hog)
+    each.name: each
+    for each in (paper, colour, hues, chroma, oriented, coarse, texture, fine, signed, ridge, hog)
 }

@@ -67,6 +67,7 @@ class FeatureMap:
     graph: Graph = field(repr=False)
     ranges: tuple[tuple[float, float], ...]
     histogram: bool = False
+    step: int = 1  # in a detector, the pixels between its samples each way
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.graph.outputs) <= MAX_FEATURES:
@@ -75,6 +76,8 @@ class FeatureMap:
             raise ValueError(f"{len(self.graph.outputs)} features have {len(self.ranges)} ranges")
         if not all(low > -1e9 and low + 1e-9 < high < 1e9 for low, high in self.ranges):
             raise ValueError("a range must run from a lower number to a higher one, within 1e9")
+        if self.step not in (1, 2):
+            raise ValueError(f"its step is 1 or 2, not {self.step}")
         for plane, *offsets in self.graph.leaves("pixel"):
             near = len(offsets) == 2 and set(map(abs, offsets)) <= set(range(MAX_REACH + 1))
             if plane not in range(4) or not near:
@@ -86,7 +89,9 @@ class FeatureMap:
     def parse(cls, data: Any) -> "FeatureMap":
         graph = Graph.parse(data["graph"], {"pixel": 0}, MAX_OPERATIONS)
         ranges = tuple((float(low), float(high)) for low, high in data["ranges"])
-        return cls(str(data["name"]), graph, ranges, bool(data["histogram"]))
+        return cls(
+            str(data["name"]), graph, ranges, bool(data["histogram"]), int(data.get("step", 1))
+        )
 
     @property
     def size(self) -> int:
@@ -138,11 +143,14 @@ def as_feature_map(given: Any) -> FeatureMap:
     return given
 
 
-def feature_map(*ranges: Range, histogram: bool = False) -> Callable[[Any], FeatureMap]:
+def feature_map(
+    *ranges: Range, histogram: bool = False, step: int = 1
+) -> Callable[[Any], FeatureMap]:
     """Make a feature map of a function that takes a `Pixel` and returns a list of features.
 
     Each range is (lowest, highest), or the highest if the lowest is 0. One range may serve for
     all the features. A `histogram` is summed over four quarters of a subwindow, as HOG is.
+    With a `step` of 2, detectors take it at a quarter of the pixels.
     """
     if len(ranges) == 1 and callable(ranges[0]):
         as_feature_map(ranges[0])
@@ -155,6 +163,6 @@ def feature_map(*ranges: Range, histogram: bool = False) -> Callable[[Any], Feat
             pairs = [(0, each) if np.ndim(each) == 0 else each for each in ranges]
             pairs *= len(features) if len(pairs) == 1 else 1
             stated = tuple((float(low), float(high)) for low, high in pairs)  # type: ignore[arg-type, misc]
-            return FeatureMap(name_of(function), recorder.graph(features), stated, histogram)
+            return FeatureMap(name_of(function), recorder.graph(features), stated, histogram, step)
 
     return trace

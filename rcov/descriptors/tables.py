@@ -40,6 +40,8 @@ class Layout:
             raise InputError(
                 f"the cell is 1, 2, 4 or 8, and there are 1 to {MAX_MAPS} feature maps"
             )
+        if self.cell < 4 and (coarse := [each.name for each in self.maps if each.step > 1]):
+            raise InputError(f"{coarse[0]} has a step of 2, so descriptor.cell must be 4 or 8")
         for side in (self.height, self.width):
             if side % self.cell or not 2 * self.cell <= side <= MAX_WINDOW:
                 raise InputError(
@@ -85,7 +87,8 @@ class Layout:
     @cached_property
     def tables(self) -> Tabulator:
         starts = np.cumsum([0, *(each.kept.depth for each in self.maps)]).tolist()
-        channels = [Channel(m.graph, m.kept, self._scales(m), s) for m, s in zip(self.maps, starts)]
+        placed = zip(self.maps, starts)
+        channels = [Channel(m.graph, m.kept, self._scales(m), at, m.step) for m, at in placed]
         return Tabulator(channels, self.cells, self.cell, self.reach, self.patch_shape[0])
 
     def check(self, subwindows: np.ndarray) -> None:

@@ -1,8 +1,8 @@
 """A trained rejection cascade (Fig. 6)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -90,14 +90,16 @@ class Cascade:
         """With another threshold for the last stage."""
         return replace(self, thresholds=np.append(self.thresholds[:-1], np.float32(threshold)))
 
+    def learners(self) -> Iterator[Learner]:
+        """As `of` took them."""
+        for row, base, packed in zip(self.subwindows, self.base_points, self.functions):
+            d, length = self.layout.maps[row[0]].size, self.encoding.lengths[row[0]]
+            yield Learner(row, base[:d, :d], WeakFunction.unpacked(packed[: 4 + length]))
+
     def outputs(self, patches: np.ndarray) -> np.ndarray:
         """Of each learner on each patch, with none rejected."""
-        windows, rows = self.layout.tables.of_patches(patches), []
-        for row, base, packed in zip(self.subwindows, self.base_points, self.functions):
-            d, g = self.layout.maps[row[0]].size, WeakFunction.unpacked(packed)
-            vectors = self.encoding.points(windows, row).vectors(base[:d, :d])
-            rows.append(g._replace(affine=g.affine[[*range(len(vectors)), -1]])(vectors))
-        return np.array(rows)[:, : len(patches)]
+        describe = partial(self.encoding.points, self.layout.tables.of_patches(patches))
+        return np.array([each(describe) for each in self.learners()])[:, : len(patches)]
 
     def scaled(self, factor: float) -> "Cascade":
         """The same learners in a larger window: section 6's first search strategy."""

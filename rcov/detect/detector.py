@@ -16,7 +16,7 @@ from rcov.detect.pyramid import reduced
 from rcov.detect.scan import Classifier, Grid, scan, score_patches
 from rcov.detect.search import Box, Candidates, Quarry, accepted_windows
 from rcov.detect.settings import Search
-from rcov.detect.steps import Refiner
+from rcov.detect.steps import Refiner, supported
 from rcov.errors import InputError
 from rcov.files import write_bytes
 
@@ -220,13 +220,15 @@ class Detector:
     def quarry(self, **options: Any) -> Quarry:
         """A further step sees all that the cascade passes, and the threshold is for its scores."""
         search = self.searching(**options)
-        least = 0 if self.steps else max(search.threshold, 0)
+        least = 0 if self.steps or search.grouping == "support" else max(search.threshold, 0)
         return Quarry(self.classifier, self.object_box, search, least)
 
     def finish(self, candidates: Candidates, planes: np.ndarray, search: Search) -> Detections:
         """All that follows the scan, for its own class."""
         for step in self.steps:
             candidates = step(candidates, planes)
+        if search.grouping == "support":
+            candidates = supported(candidates, search.nested)
         found = Detections(candidates.boxes, candidates.scores)
         across, down = 0.1 * np.divide(self.window[::-1], self.object_size)  # Fig. 9's bandwidth
         found = grouped(found.take(found.scores > search.threshold), search, (across, down))

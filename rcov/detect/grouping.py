@@ -111,6 +111,7 @@ def grouped(found: Detections, search: Search, bandwidth: tuple[float, float]) -
     ways: dict[str, Callable[[Detections, float], Detections]] = {
         "greedy": greedy,
         "vote": vote,
+        "support": greedy,  # of the clusters that `steps.supported` has made
         "mean-shift": partial(mean_shift, bandwidth=bandwidth),
         "none": lambda found, overlap: found.best_first(),
     }

@@ -55,9 +55,16 @@ class Search:
     ranking: Literal["least", "mean"] = _option(
         "least", "Which margin over a cascade's levels is the score of an accepted window"
     )
-    grouping: Literal["greedy", "vote", "mean-shift", "none"] = _option(
+    grouping: Literal["greedy", "vote", "support", "mean-shift", "none"] = _option(
         "greedy",
-        "Greedy suppression; that with a vote among similar boxes; Fig. 9's modes; or none",
+        "Greedy suppression; that with a vote among similar boxes; that with scores from "
+        "neighbouring windows too; Fig. 9's modes; or none",
+    )
+    nested: float = _option(
+        0.3,
+        "With `support`, the share of a smaller box's score that goes to a box around it",
+        "from 0 to 1",
+        lambda share: 0 <= share <= 1,
     )
     overlap: float = _option(
         0.65,

@@ -35,6 +35,18 @@ def clustered(candidates: Candidates) -> tuple[Candidates, np.ndarray]:
     return candidates.take(leaders)._replace(boxes=boxes), facts
 
 
+def supported(candidates: Candidates, nested: float) -> Candidates:
+    """One box for each cluster, scored by its best window, by all of them, and by what it holds.
+
+    Legs and torsos pass for smaller people, but nothing larger does. So they speak for the whole.
+    """
+    clusters, facts = clustered(candidates)
+    own = (facts[:, 0] + 2 * facts[:, 1]).astype(np.float32) / 2
+    leaders, _, facts = neighbourhoods(clusters.boxes, own)
+    scores = own[leaders] + nested * np.minimum(own[leaders], facts[:, 4], dtype=np.float32)
+    return clusters.take(leaders)._replace(scores=scores)
+
+
 @dataclass(frozen=True, eq=False)
 class Rescorer:
     """One box for each cluster of windows. It scores log(1 + the odds that it is an object)."""

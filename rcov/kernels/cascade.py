@@ -11,7 +11,7 @@ from rcov.kernels.regions import DESCRIBE, INDEX, MEASURE, Table
 from rcov.kernels.regression import add_outputs
 from rcov.kernels.tables import Windows
 from rcov.kernels.threads import scratch
-from rcov.kernels.tracing import LANES
+from rcov.kernels.tracing import LANES, REGISTER
 
 BATCH = 256  # windows that go through a learner together
 _measure, _describe, _chart = MEASURE.call, DESCRIBE.call, CHART.call
@@ -75,7 +75,7 @@ def _add_stage(
 ) -> None:
     """Add the outputs of a stage's learners to the last row of the vectors, for a batch."""
     (norms, vectors), measured = work, -1
-    count, real = -(-count // LANES) * LANES, count
+    count, real = -(-count // REGISTER) * REGISTER, count
     for lane in range(real, count):  # spare lanes read a real window
         for row in range(INDEX):
             windows[row, lane] = windows[row, 0]

@@ -16,7 +16,7 @@ import numpy as np
 from rcov.kernels.compiler import specialised
 from rcov.kernels.graph import PLAIN, Graph
 from rcov.kernels.lanes import splat, store, traced
-from rcov.kernels.tracing import FLOAT32, INT32, LANES, Memory, Value, transpose
+from rcov.kernels.tracing import FLOAT32, INT32, LANES, REGISTER, Memory, Value, transpose
 
 CELLS = (1, 2, 4, 8)
 
@@ -42,11 +42,12 @@ class Sums(NamedTuple):
         return max(LANES, -(-(k if self.histogram else k * (k + 7) // 2) // 8) * 8)
 
 
-def _rounded(graph: Graph, image: Memory, y: Value, x: Value, scales: Memory) -> list[Value]:
-    """The integer features of 16 pixels. A column of `scales` is a gain, an offset and a limit."""
+def _rounded(graph: Graph, image: Memory, at: Any, step: int, scales: Memory) -> list[Value]:
+    """The integer features of a register of pixels. A column of `scales` is a gain, an offset and a limit."""
 
     def pixel(plane: float, dy: float, dx: float) -> Value:
-        return image.load(int(plane), y + int(dy), x + int(dx)).to(FLOAT32, signed=False)
+        run = image.load(int(plane), at[0] + int(dy), at[1] + int(dx), lanes=REGISTER * step)
+        return (run if step == 1 else run.even_bytes()).to(FLOAT32, signed=False)
 
     zero = pixel(0, 0, 0).like(0)
     features = graph.run({**PLAIN, "pixel": pixel})
@@ -71,37 +72,41 @@ def _store_cells(
 
 
 @cache
-def integral_kernel(graph: Graph, kept: Sums) -> Any:
+def integral_kernel(graph: Graph, kept: Sums, step: int) -> Any:
     """kernel(images, border, scales, cell, tables, (first, start), work).
 
     It fills tables[:, :, first + i, start:] from image i, of shape (planes, height, width). Inside
-    their border, images are a multiple of 16 pixels wide. `work` has shape (depth, 16).
+    their border, images are a multiple of 16 * step pixels wide. `work` has shape (depth, 16).
+    With a step of 2, the features of a 2x2 block's first pixel stand for all four.
     """
-    depth = kept.depth
+    depth, span, copies = kept.depth, LANES * step, step * step
 
     @traced()
     def add_rows(image: Memory, at: Any, border: Value, scales: Memory, sums: Memory) -> None:
-        """Add 16 pixels from each of two rows, or from one if both are the same.
+        """Add a register of pixels from each of two rows, or from one if both are the same.
 
         The two rows share each lane, so that one instruction multiplies and adds both.
         """
-        *rows, x = at
-        both = (rows[1] - rows[0]).to(INT32)
-        first, second = (_rounded(graph, image, y + border, x + border, scales) for y in rows)
+        *rows, left, lane = at
+        x, both = left + lane * step, (rows[1] - rows[0]).to(INT32) if step == 1 else 1
+        places = ((y + border, x + border) for y in rows)
+        first, second = (_rounded(graph, image, each, step, scales) for each in places)
         if kept.histogram:
-            terms = [a + b * both for a, b in zip(first, second)]
+            terms = [(a + (b & -both)) * copies for a, b in zip(first, second)]
         else:
             pairs: dict[Any, Value] = {
-                k: a + b * (both << 16) for k, (a, b) in enumerate(zip(first, second))
+                k: a + ((b << 16) & -both) for k, (a, b) in enumerate(zip(first, second))
             }
-            pairs["x"] = x.to(INT32).ramp() * 0x10001
-            pairs["y"] = (rows[0] + (rows[1] << 16)).to(INT32).broadcast()
-            ones = pairs["x"].like(0x10001)
-            terms = [pairs[m[0]].pair_dot(pairs[m[1]] if m[1:] else ones) for m in kept.products]
+            xs = x.to(INT32).ramp(step) * 0x10001
+            ys, ones = (rows[0] + (rows[1] << 16)).to(INT32).broadcast(REGISTER), xs.like(0x10001)
+            summed = {k: pair * copies for k, pair in pairs.items()}  # over a block
+            for axis, pair in ("x", xs), ("y", ys):
+                summed[axis] = pair * copies + ones * (copies * (step - 1) // 2)
+            terms = [summed[m[0]].pair_dot(pairs[m[1]] if m[1:] else ones) for m in kept.products]
         for k, term in enumerate(terms):
-            sums[k, 0] = sums.load(k, 0) + term
+            sums[k, lane] = sums.load(k, lane, lanes=REGISTER) + term
 
-    @specialised(graph.digest, kept)
+    @specialised(graph.digest, kept, step)
     def integrate(
         images: np.ndarray,
         border: int,
@@ -119,16 +124,18 @@ def integral_kernel(graph: Graph, kept: Sums) -> Any:
                     store(zero, table, row, 0, min(block, depth - LANES))
                 for column in range(columns):
                     store(zero, table, 0, column, min(block, depth - LANES))
-            for x in range(0, (columns - 1) * cell, LANES):
+            for x in range(0, (columns - 1) * cell, span):
                 for k in range(depth):
                     store(zero, sums, k, 0)  # running sums down 16 columns of pixels
                 left = x // cell
-                cells = min(LANES // cell, columns - 1 - left)
+                cells = min(span // cell, columns - 1 - left)
                 for row in range(1, rows):
-                    for y in range((row - 1) * cell, row * cell, 2):
-                        add_rows(image, (y, y + min(cell - 1, 1), x), border, scales, sums)
+                    for y in range((row - 1) * cell, row * cell, 2 * step):
+                        for lane in range(0, LANES, REGISTER):
+                            at = y, y + min(cell - 1, step), x, lane
+                            add_rows(image, at, border, scales, sums)
                     for block in range(0, depth, LANES):
                         start = min(block, depth - LANES)
-                        _store_cells(sums, start, cell, table, (row, left), cells)
+                        _store_cells(sums, start, cell // step, table, (row, left), cells)
 
     return integrate

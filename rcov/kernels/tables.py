@@ -23,6 +23,7 @@ class Channel(NamedTuple):
     kept: Sums
     scales: np.ndarray  # see `integral_kernel`
     start: int  # its first depth
+    step: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class Windows:
     def describe(self, subwindow: Sequence[int], jitter: float, rows: int = 0) -> np.ndarray:
         """One descriptor a column, in at least `rows` rows. It lasts until this thread's next."""
         number, *box = subwindow
-        _, kept, _, start = self.channels[number]
+        _, kept, _, start, _ = self.channels[number]
         kernels, columns = reader(kept), whole_vectors(self.size)
         reads = self.table, self.positions, columns
         if number not in self._norms:
@@ -90,10 +91,15 @@ class Tabulator(NamedTuple):
         """The size of one patch's table."""
         return 4 * (self.cells[0] + 1) * (self.cells[1] + 1) * self.depth
 
+    def _padded(self, columns: int) -> int:
+        """The pixels that the kernels read across so many cells."""
+        span = LANES * max(each.step for each in self.channels)
+        return -(-columns * self.cell // span) * span
+
     def _integrate(self, images: np.ndarray, sums: np.ndarray, first: int) -> None:
         work = scratch("column sums", (self.depth, LANES), np.int32)
-        for graph, kept, scales, start in self.channels:
-            integrate = integral_kernel(graph, kept)
+        for graph, kept, scales, start, step in self.channels:
+            integrate = integral_kernel(graph, kept, step)
             integrate(images, self.border, scales, self.cell, sums, (first, start), work)
 
     def _table(self, sums: np.ndarray) -> Table:
@@ -108,7 +114,7 @@ class Tabulator(NamedTuple):
         columns = (xs[-1] - xs[0]) // self.cell + self.cells[1]
         size = (
             rows * self.cell + 2 * self.border,
-            whole_vectors(columns * self.cell) + 2 * self.border,
+            self._padded(columns) + 2 * self.border,
         )
         area = scratch("area", (1, self.planes, *size), np.uint8)
         crop(image, ys[0] - self.border, xs[0] - self.border, area[0])
@@ -130,7 +136,7 @@ class Tabulator(NamedTuple):
         own = memory is None
         sums = scratch("table", shape, np.int32) if own else np.ndarray(shape, np.int32, memory)
         *outer, width = patches.shape[1:]
-        wide = width + -self.cells[1] * self.cell % LANES
+        wide = self._padded(self.cells[1]) + 2 * self.border
 
         def fill(span: slice) -> None:
             area = scratch("area", (span.stop - span.start, *outer, wide), np.uint8)

@@ -134,17 +134,23 @@ class Value:
         """A context whose operations run only if this scalar condition holds."""
         return self.builder.if_then(self.ir)
 
-    def ramp(self) -> Value:
-        """This scalar plus 0, 1, ... 15."""
-        return self + self.new(ir.Constant(ir.VectorType(self.element, LANES), list(range(LANES))))
+    def ramp(self, step: int) -> Value:
+        """A register of this scalar plus 0, step, 2 step, ..."""
+        steps = list(range(0, REGISTER * step, step))
+        return self + self.new(ir.Constant(ir.VectorType(self.element, REGISTER), steps))
 
     def pair_dot(self, other: Value) -> Value:
         """With two 16-bit integers a lane: low * low + high * high. One instruction on x86."""
-        halves, wide = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
+        halves, wide = (ir.VectorType(ir.IntType(bits), 2 * self.lanes) for bits in (16, 32))
         x, y = (self.builder.sext(self.builder.bitcast(v.ir, halves), wide) for v in (self, other))
         products = self.new(self.builder.mul(x, y))
-        low, high = (products.shuffle(products, range(k, 2 * LANES, 2)) for k in (0, 1))
+        low, high = (products.shuffle(products, range(k, 2 * self.lanes, 2)) for k in (0, 1))
         return low + high
+
+    def even_bytes(self) -> Value:
+        """Every second lane of a vector of bytes, as 32-bit integers."""
+        pairs = ir.VectorType(ir.IntType(16), self.lanes // 2)
+        return self.new(self.builder.bitcast(self.ir, pairs)).to(INT32, signed=False) & 255
 
     def total(self) -> Value:
         """The sum of the lanes, as a scalar."""

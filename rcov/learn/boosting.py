@@ -1,6 +1,6 @@
 """Boosting on a manifold (section 3.2, Fig. 4), with greedy choice among regions (section 5)."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -28,6 +28,9 @@ class Learner(NamedTuple):
     base_point: Any
     function: WeakFunction
 
+    def __call__(self, describe: Callable[[Any], Points]) -> np.ndarray:
+        return self.function(describe(self.region).vectors(self.base_point))
+
 
 class Candidate(NamedTuple):
     loss: float
@@ -45,10 +48,12 @@ class Booster:
     mean_over: int  # the base point is the weighted mean of this many samples, from the first
 
     def rounds(
-        self, sample_regions: Callable[[np.ndarray], Sequence[Any]]
+        self, sample_regions: Callable[[np.ndarray], Sequence[Any]], first: Iterable[Learner] = ()
     ) -> Iterator[tuple[Learner, np.ndarray]]:
-        """Yield each new learner with the scores F, without end. `sample_regions` gets those."""
+        """Yield the `first` learners and then new ones without end, each with the scores F."""
         scores = np.zeros_like(self.loss.signs)
+        for learner in first:
+            yield learner, (scores := scores + learner(self.describe))
         while True:
             best = self.best(scores, sample_regions(scores))
             scores = scores + best.outputs

@@ -75,7 +75,7 @@ class Boosted:
             "augmentation.shift": not recipe.augmentation.copies,
             "augmentation.zoom": not recipe.augmentation.copies,
         }
-        maps = [[m.graph.digest, m.ranges, m.histogram] for m in self.formulas.maps]
+        maps = [[m.graph.digest, m.ranges, m.histogram, m.step] for m in self.formulas.maps]
         charts = [chart and [chart.graph.digest, chart.form] for chart in self.formulas.charts]
         used = {"soft.learners": None, "boosting.finalists": None} | used  # off is a value too
         used["formulas"] = digest([maps, charts])

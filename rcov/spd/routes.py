@@ -111,7 +111,9 @@ def apply(
     out = np.empty((len(x), (d * d, d * (d + 1) // 2, 1)[task.form]))
     lanes = uses_lanes(len(x), d)
     # One whitener for many large matrices is two products that BLAS does better than lanes.
-    by_blas = not lanes or (task.function == LOG and task.form != NORM and len(w) == 1 and d > BLAS_SIZE)
+    by_blas = not lanes or (
+        task.function == LOG and task.form != NORM and len(w) == 1 and d > BLAS_SIZE
+    )
     with cores_for(batch):
         turned = (m @ w, m[:0]) if by_blas and task.form == VECTOR and len(m) else (w, m)
 

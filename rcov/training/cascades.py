@@ -64,7 +64,7 @@ class _Boosted:
         return self.layout.tables.memory_for(self._most_samples)
 
     def rounds(
-        self, negatives: np.ndarray, rng: np.random.Generator
+        self, negatives: np.ndarray, rng: np.random.Generator, first: Sequence[Learner] = ()
     ) -> Iterator[tuple[Learner, np.ndarray, np.ndarray]]:
         """Boost, and yield each learner with the scores of the positives and of the negatives."""
         settings, people = self._settings.boosting, len(self._positives)
@@ -96,7 +96,7 @@ class _Boosted:
             describe=partial(self._encoding.points, windows),
             mean_over=people,
         )
-        for learner, scores in booster.rounds(sample_regions):
+        for learner, scores in booster.rounds(sample_regions, first):
             yield learner, scores[:people], scores[people : windows.size]
 
     @cached_property
@@ -165,7 +165,7 @@ class Levels(_Boosted):
 
 
 class SoftPasses(_Boosted):
-    """Each pass trains afresh, on the last one's false positives and as many older ones as fit."""
+    """Each pass trains again, on the last one's false positives and as many older ones as fit."""
 
     step_name = "pass"
 
@@ -199,7 +199,9 @@ class SoftPasses(_Boosted):
         room = max(self._soft.kept_negatives - len(negatives), 0)
         kept = np.concatenate([negatives, older[rng.permutation(len(older))[:room]]])
         samples, rounds = np.concatenate([kept, self._hard_decoys(past.classifier, rng)]), []
-        for each in islice(self.rounds(samples, rng), self.sizes[len(past.levels)]):
+        earlier = list(past.classifier.learners()) if past.classifier else []
+        first = earlier[: int(self._soft.inherited * len(earlier))]
+        for each in islice(self.rounds(samples, rng, first), self.sizes[len(past.levels)]):
             rounds.append(each)
             on_round(len(rounds))
             if enough and max(np.mean(each[1] < enough), np.mean(each[2] > -enough)) < FEW:

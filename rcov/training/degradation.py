@@ -2,6 +2,7 @@
 
 import io
 from functools import cache
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageFilter
@@ -23,15 +24,14 @@ def degraded(
     planes: np.ndarray,
     rng: np.random.Generator,
     *,
-    grey: bool = False,
     blur: float = 0,
     brightness: float = 1,
     sigma: float = 0,
     quality: int | None = None,
 ) -> np.ndarray:
     """In a camera's order: the lens, the exposure, the sensor's noise, and JPEG."""
-    is_grey = grey or len(planes) == 1
-    image = Image.merge("L" if is_grey else "RGB", _bands(planes[:1] if is_grey else planes[1:]))
+    is_grey = len(planes) == 1
+    image = Image.fromarray(planes[0] if is_grey else np.stack(planes[1:], -1))
     if blur:
         image = image.filter(ImageFilter.GaussianBlur(blur))
     if sigma or brightness != 1:
@@ -45,21 +45,19 @@ def degraded(
     return to_planes(image, len(planes) > 1)
 
 
-def _bands(planes: np.ndarray) -> list[Image.Image]:
-    return [Image.fromarray(plane) for plane in planes]
-
-
 def maybe_degraded(planes: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
-    """That share of images gets one fault or more, each of a random strength."""
-    if not share or rng.random() >= share:
+    """That share of images gets one fault or more, of a random strength. As many lose colour."""
+    if not share:
         return planes
-    faults = {
-        "grey": True,
+    is_faulty, is_grey = rng.random(2) < share
+    strengths: dict[str, Any] = {
         "blur": rng.uniform(0.4, 1.0),
         "brightness": rng.uniform(0.15, 0.6),
         "sigma": rng.uniform(1.5, 8),
         "quality": int(rng.integers(20, 70)),
     }
-    chosen = rng.random(len(faults)) < [0.3, 0.15, 0.15, 0.15, 0.15]
-    chosen[rng.choice(len(faults), p=[0, 0.1, 0.2, 0.45, 0.25])] = True
-    return degraded(planes, rng, **{k: v for (k, v), on in zip(faults.items(), chosen) if on})
+    chosen = rng.random(len(strengths)) < 0.15
+    chosen[rng.choice(len(strengths), p=[0.1, 0.25, 0.35, 0.3])] = True
+    faults = {name: each for (name, each), on in zip(strengths.items(), chosen) if on}
+    planes = planes[:1].repeat(len(planes), 0) if is_grey else planes
+    return degraded(planes, rng, **faults) if is_faulty else planes

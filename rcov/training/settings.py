@@ -57,6 +57,8 @@ class Soft(Settings):
     learners: tuple[Count, ...] = Field((32, 128, 256), min_length=1)
     kept_negatives: Count = 15_000
     floor: float = -2.0
+    ramp: Count = 1
+    inherited: float = Field(0.0, ge=0, le=1)
     hard: float = -0.5
     decoys: float = Field(0.0, ge=0, le=10)
     lost_positives: float = Field(0.01, ge=0, lt=1)

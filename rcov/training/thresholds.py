@@ -24,13 +24,15 @@ def soft_thresholds(traces: np.ndarray, settings: Soft) -> np.ndarray:
 
     Each gives up a share of the positives, most of it early, where rejection saves most time.
     None is above `floor`, since late sums are higher on training people than on new ones.
+    That limit is reached over the first `ramp` learners, which have not yet fitted any by heart.
     """
     shares = np.arange(1, len(traces) + 1) ** -1.5
     losses = np.cumsum(shares / shares.sum()) * settings.lost_positives * traces.shape[1]
     alive, thresholds = np.ones(traces.shape[1], bool), []
-    for sums, lost in zip(traces, losses):
+    floors = settings.floor * np.minimum(np.arange(1, len(traces) + 1) / settings.ramp, 1)
+    for sums, lost, floor in zip(traces, losses, floors.tolist()):
         allowed = max(int(lost - np.count_nonzero(~alive)), 0)
-        thresholds.append(min(np.sort(sums[alive])[allowed] - 1e-3, settings.floor))
+        thresholds.append(min(np.sort(sums[alive])[allowed] - 1e-3, floor))
         alive &= sums > thresholds[-1]
     return np.array(thresholds)
 

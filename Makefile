@@ -31,10 +31,14 @@ reproduce-daimler: install
 	$(call RUN,daimler-backgrounds)
 
 # PHOTOS= is a folder with the FudanPed photos of Penn-Fudan in PNGImages/, and their Annotation/.
+# NETWORK= is the folder of a pretrained peer: see benchmarks/network.py.
 evaluate-fudan: export FUDAN := $(value PHOTOS)
+evaluate-fudan: export PEER := $(value NETWORK)
 evaluate-fudan: EVALUATE = $(BIN)/rcov evaluate "$$FUDAN/PNGImages" --labels "$$FUDAN/Annotation" \
-	--ignore-under 100 --min-height 150 $(foreach model,fast accurate paper opencv-hog,--model $(model))
+	--ignore-under 100 --min-height 150 $(foreach model,fast accurate paper opencv-hog,--model $(model)) \
+	$(if $(value NETWORK),--results build/network.json)
 evaluate-fudan: install
+	$(if $(value NETWORK),$(BIN)/python -m benchmarks.network "$$PEER" "$$FUDAN/PNGImages" build/network.json)
 	$(EVALUATE) --out results/fudan/own-settings
 	$(EVALUATE) --out results/fudan/timed-settings --stride 8 --scale-step 1.2
 

@@ -39,7 +39,7 @@ def derivatives(image, taps):
 
 def _with_positions(*planes):
     y, x = np.indices(planes[0].shape)
-    return np.dstack([x, y, *planes])
+    return np.dstack([x, y, *planes]).astype(float)
 
 
 def features(image):
@@ -49,9 +49,9 @@ def features(image):
     return _with_positions(ix, iy, np.hypot(ix, iy), ixx, iyy, np.arctan2(ix, iy))
 
 
-def votes(image, bins):
+def votes(image, bins, taps=(-1, 0, 1)):
     """Each pixel's share in each orientation, and the gradient's length."""
-    ix, iy = derivatives(image, [-1, 0, 1])
+    ix, iy = derivatives(image, taps)
     low, share = np.divmod(np.arctan2(iy, ix) % np.pi * bins / np.pi, 1)
     shares = [
         (low % bins == k) * (1 - share) + ((low + 1) % bins == k) * share for k in range(bins)
@@ -67,6 +67,28 @@ def _ends(image, softness):
     return np.split(gaps / (abs(gaps) + softness), 2)
 
 
+def _far_features(name, planes):
+    grey, red, green, blue = planes
+    if name == "coarse":
+        blocks = correlate1d(correlate1d(grey, [0, 0.5, 0.5], 0), [0, 0.5, 0.5], 1)
+        shares, length = votes(blocks, 6, [-1, 0, 0, 0, 1])
+        return shares * np.sqrt(length)
+    colours = np.array([red - green, (red + green) / 2 - blue]) / (red + green + blue + 24)
+    edges = sum(np.abs([*derivatives(each, [-1, 0, 0, 0, 1])]) for each in colours)
+    across = abs(next(derivatives(grey, [-1, 0, 0, 0, 1])))
+    return [*colours, *np.sqrt(edges / 4), np.sqrt(grey), np.sqrt(across)]
+
+
+def window_features(features, patch, border):
+    """Inside a patch's border, with each sample repeated over its block."""
+    planes, step = (
+        feature_planes(features.name, patch)[border:-border, border:-border],
+        features.step,
+    )
+    planes[..., 2:] = planes[::step, ::step, 2:].repeat(step, 0).repeat(step, 1)
+    return planes
+
+
 def feature_planes(name, planes):
     """Of a built-in map, on grey, red, green and blue planes."""
     grey = planes[0]
@@ -77,6 +99,13 @@ def feature_planes(name, planes):
     if name == "oriented":
         shares, length = votes(grey, 6)
         return _with_positions(*shares * np.sqrt(length))
+    if name == "fine":
+        return np.dstack(
+            [feature_planes("texture", planes), feature_planes("oriented", planes)[..., 2:]]
+        )
+    if name in ("coarse", "chroma"):
+        wide = np.pad(planes.astype(float), ((0, 0), (4, 4), (4, 4)), "edge")
+        return _with_positions(*(each[4:-4, 4:-4] for each in _far_features(name, wide)))
     a, b = _ends(grey, {"texture": 3, "signed": 6, "ridge": 1}[name])
     if name == "texture":
         return _with_positions(grey, *abs(a - b), abs((a + b)[:2].sum(0)))
@@ -120,9 +149,9 @@ def hog(grey, ys, xs):
 
 
 def learner_outputs(cascade, patch):
-    """Each term of eq. 27, for a cascade of built-in covariance maps and a border of one pixel."""
+    """Each term of eq. 27, for a cascade of built-in covariance maps."""
     encoding, outputs = cascade.encoding, []
-    planes = [feature_planes(each.name, patch)[1:-1, 1:-1] for each in cascade.layout.maps]
+    planes = [window_features(each, patch, cascade.layout.reach) for each in cascade.layout.maps]
     for (k, *box), base, g in zip(cascade.subwindows, cascade.base_points, cascade.functions):
         matrix, means = normalised(planes[k], np.array(box) * cascade.layout.cell, encoding.jitter)
         vector = chart(encoding.charts[k].name, matrix, base[: len(matrix), : len(matrix)])

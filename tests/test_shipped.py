@@ -31,7 +31,7 @@ def test_drawn_people_outscore_backgrounds_and_scores_are_equation_27(name, synt
     others = detector.score_map(synthetic.test_backgrounds[0].read()[0])
     assert np.mean(people > np.quantile(others, 0.95)) > 0.5
     for k in np.argsort(people)[[-1, 100]]:
-        patch = detector.classifier.layout.centred_patch(to_planes(crops[k]))
+        patch = detector.classifier.layout.centred_patch(to_planes(crops[k], True))
         assert abs(naive.cascade_score(detector.classifier, patch) - people[k]) < 0.05
     assert people.max() > 0
 

@@ -41,7 +41,7 @@ def supported(candidates: Candidates, nested: float) -> Candidates:
     Legs and torsos pass for smaller people, but nothing larger does. So they speak for the whole.
     """
     clusters, facts = clustered(candidates)
-    own = (facts[:, 0] + 2 * facts[:, 1]).astype(np.float32) / 2
+    own = (0.3 * facts[:, 0] + 0.6 * facts[:, 1]).astype(np.float32)  # on about a window's scale
     leaders, _, facts = neighbourhoods(clusters.boxes, own)
     scores = own[leaders] + nested * np.minimum(own[leaders], facts[:, 4], dtype=np.float32)
     return clusters.take(leaders)._replace(scores=scores)

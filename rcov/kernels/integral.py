@@ -43,7 +43,7 @@ class Sums(NamedTuple):
 
 
 def _rounded(graph: Graph, image: Memory, at: Any, step: int, scales: Memory) -> list[Value]:
-    """The integer features of a register of pixels. A column of `scales` is a gain, an offset and a limit."""
+    """A register of integer features. A column of `scales` is a gain, an offset and a limit."""
 
     def pixel(plane: float, dy: float, dx: float) -> Value:
         run = image.load(int(plane), at[0] + int(dy), at[1] + int(dx), lanes=REGISTER * step)

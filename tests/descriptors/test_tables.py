@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import naive
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from rcov.descriptors.encoding import Points
 from rcov.descriptors.feature_maps import FEATURE_MAPS, hog, paper
 from rcov.descriptors.images import to_planes
 from rcov.descriptors.tables import Layout, subwindow_pool
+from rcov.errors import InputError
 from rcov.kernels.columns import padded
 from rcov.kernels.resample import resize
 
@@ -35,7 +38,7 @@ def patches(synthetic):
 
 def tabulated(patches, features=paper, cell=2):
     layout = Layout(128, 64, cell, (features,))
-    return layout, layout.tables.of_patches(np.array(patches[:, : layout.patch_shape[0]]))
+    return layout, layout.tables.of_patches(np.array([*map(layout.centred_patch, patches)]))
 
 
 def charted(chart, matrices, base):
@@ -68,7 +71,7 @@ def test_hues_tell_the_primaries_apart_and_grey_has_none(patches):
 )
 def test_covariances_match_float64_on_a_scale_floored_at_0_3(patches, name, cell, rng):
     layout, windows = tabulated(patches, FEATURE_MAPS[name], cell)
-    planes = [naive.feature_planes(name, patch)[1:-1, 1:-1] for patch in patches]
+    planes = [naive.window_features(layout.maps[0], patch, 1) for patch in patches]
     tolerance = 1e-2 if name == "paper" else 2e-2
     entries = layout.maps[0].size * (layout.maps[0].size + 1) // 2
     for row in [*rng.choice(subwindow_pool(layout), 8), (0, 0, 0, *layout.cells)]:
@@ -80,7 +83,7 @@ def test_covariances_match_float64_on_a_scale_floored_at_0_3(patches, name, cell
             assert np.linalg.eigvalsh(ours)[0] > JITTER / 2
 
 
-@pytest.mark.parametrize("name", ["paper", "colour", "texture", "hog"])
+@pytest.mark.parametrize("name", ["paper", "colour", "texture", "hog", "coarse", "chroma"])
 def test_a_window_has_the_same_descriptor_in_a_photo_as_in_a_patch(name, rng):
     image, subwindow = rng.integers(0, 256, (4, 700, 700), np.uint8), (0, 3, 2, 20, 13)
     layout, edges = Layout(128, 64, 4, (FEATURE_MAPS[name],)), range(0, 561, 560)
@@ -88,6 +91,19 @@ def test_a_window_has_the_same_descriptor_in_a_photo_as_in_a_patch(name, rng):
     expected = alone.describe(subwindow, JITTER)[:, 0].copy()
     inside = layout.tables.of_grid(image, edges, edges, np.ones((2, 2), bool))  # its sums wrap
     np.testing.assert_array_equal(inside.describe(subwindow, JITTER)[:, 3], expected)
+
+
+def test_a_step_of_2_sums_histograms_too_and_needs_a_cell_of_4(patches):
+    sparse = replace(hog, step=2)
+    found = tabulated(patches, sparse, 4)[1].describe((0, 10, 2, 20, 12), 0.0)
+    for patch, vector in zip(patches, found.T):
+        sums = (
+            np.array(hog.features(patch))[:, 41:81:2, 9:49:2].reshape(9, 2, 10, 2, 10).sum((2, 4))
+        )
+        exact = sums.transpose(1, 2, 0).ravel() / (np.linalg.norm(sums) + 1e-9)
+        np.testing.assert_allclose(vector, exact, atol=1e-3)
+    with pytest.raises(InputError, match="cell must be 4 or 8"):
+        Layout(128, 64, 2, (sparse,))
 
 
 def test_hog_matches_float64_within_1e_3(patches):

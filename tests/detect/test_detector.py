@@ -13,6 +13,8 @@ from support import train
 from rcov import Detector, region_covariances, spd
 from rcov.detect import modelfile, scan
 from rcov.detect.grouping import Detections, greedy, mean_shift
+from rcov.detect.search import Candidates
+from rcov.detect.steps import supported
 from rcov.errors import InputError
 
 
@@ -44,13 +46,32 @@ def test_small_and_blank_images_give_no_boxes(detector, rng):
 
 
 @pytest.mark.parametrize("strategy", ["image", "window"])
-@pytest.mark.parametrize("grouping", ["greedy", "vote", "mean-shift"])
+@pytest.mark.parametrize("grouping", ["greedy", "vote", "support", "mean-shift"])
 def test_boxes_are_tight_on_the_figures(detector, street, strategy, grouping):
     boxes, scores = detector.detect(street, strategy=strategy, grouping=grouping, threshold=0.5)
     assert (np.diff(scores) <= 0).all()
     for x, y, height in ((90, 120, 110), (240, 130, 170)):
         truth = np.array([x - 0.205 * height, y - height / 2, x + 0.205 * height, y + height / 2])
         assert abs(boxes - truth).max(1).min() < 0.2 * height
+
+
+def test_a_part_speaks_for_the_whole_and_a_cluster_for_its_box():
+    whole, legs, other = [0, 0, 40, 100], [8, 40, 32, 100], [200, 0, 240, 100]
+    boxes, ones = np.array([whole, legs, other, other], float), np.ones(4)
+    found = Candidates(boxes, ones, boxes, np.array([3, 3.5, 3, 3], np.float32), ones * 12)
+    for nested, winner in ((0, legs), (0.3, whole)):
+        clusters = supported(found, nested)
+        kept, _ = greedy(Detections(clusters.boxes, clusters.scores), 0.65)
+        assert sorted(kept.round().tolist()) == [winner, other]
+    plain = supported(found, 0)
+    alone, twice = (plain.scores[plain.boxes[:, 0].round() == x].item() for x in (0, 200))
+    assert twice > alone
+
+
+def test_a_threshold_only_cuts_the_supported_boxes_short(detector, street):
+    boxes, scores = detector.detect(street, grouping="support")
+    middle = float(scores[:2].mean())
+    assert_array_equal(detector.detect(street, grouping="support", threshold=middle)[0], boxes[:1])
 
 
 def test_heights_and_thresholds_bound_the_boxes(detector, street):

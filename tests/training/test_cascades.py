@@ -59,6 +59,7 @@ def test_resuming_on_another_thread_count_gives_the_same_model(
         ("mean-tangent", {"boosting": {"weak_learner": "svm", "loss": "ada"}}),
         ("log-cholesky", {"descriptor": {"means": True}, "soft": {"learners": (12,), "floor": -1}}),
         ("mean-tangent", {"descriptor": {"features": ("paper", "colour"), "means": True}}),
+        ("log-cholesky", {"descriptor": {"features": ("coarse", "chroma"), "means": True}}),
     ],
 )
 def test_each_learner_of_any_kind_matches_float64(settings, chart, tables):
@@ -153,3 +154,25 @@ def test_no_negative_is_taken_from_a_labelled_or_ignored_box(rng):
     patches = pool.sample(10**6, rng)
     assert len(patches) == len(pool) > 100
     assert patches.mean((1, 2, 3)).max() < 0.25 * 255
+
+
+def test_a_pass_starts_with_the_learners_that_it_inherits(synthetic, settings):
+    soft = {"learners": (6, 12), "kept_negatives": 600, "inherited": 0.5}
+    first, last = (each.classifier for each in train(synthetic.train, changed(settings, soft=soft)))
+    assert_array_equal(last.functions[:3], first.functions[:3])
+    assert (last.functions[3] != first.functions[3]).any() and last.stages == 12
+
+
+def test_soft_thresholds_reach_their_floor_over_the_ramp():
+    thresholds = soft_thresholds(np.full((6, 100), 5.0), Soft(floor=-2, ramp=4))
+    assert_allclose(thresholds, [-0.5, -1, -1.5, -2, -2, -2])
+
+
+def test_heavier_positives_raise_the_scores(synthetic, settings):
+    def mean_output(weight):
+        tables = {"levels": {"count": 1}, "boosting": {"positive_weight": weight}}
+        cascade = train(synthetic.train, changed(settings, **tables))[-1].classifier
+        patches = [cascade.layout.centred_patch(crop) for crop in synthetic.test_positives]
+        return cascade.outputs(np.array(patches))[0].mean()
+
+    assert mean_output(4) > mean_output(1) > mean_output(0.25)

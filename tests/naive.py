@@ -79,11 +79,11 @@ def _far_features(name, planes):
     return [*colours, *np.sqrt(edges / 4), np.sqrt(grey), np.sqrt(across)]
 
 
-def window_features(features, patch, border):
+def window_features(features, patch, border, cell):
     """Inside a patch's border, with each sample repeated over its block."""
     planes, step = (
         feature_planes(features.name, patch)[border:-border, border:-border],
-        features.step,
+        min(features.step, cell),
     )
     planes[..., 2:] = planes[::step, ::step, 2:].repeat(step, 0).repeat(step, 1)
     return planes
@@ -151,7 +151,10 @@ def hog(grey, ys, xs):
 def learner_outputs(cascade, patch):
     """Each term of eq. 27, for a cascade of built-in covariance maps."""
     encoding, outputs = cascade.encoding, []
-    planes = [window_features(each, patch, cascade.layout.reach) for each in cascade.layout.maps]
+    planes = [
+        window_features(each, patch, cascade.layout.reach, cascade.layout.cell)
+        for each in cascade.layout.maps
+    ]
     for (k, *box), base, g in zip(cascade.subwindows, cascade.base_points, cascade.functions):
         matrix, means = normalised(planes[k], np.array(box) * cascade.layout.cell, encoding.jitter)
         vector = chart(encoding.charts[k].name, matrix, base[: len(matrix), : len(matrix)])

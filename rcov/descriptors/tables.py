@@ -40,8 +40,6 @@ class Layout:
             raise InputError(
                 f"the cell is 1, 2, 4 or 8, and there are 1 to {MAX_MAPS} feature maps"
             )
-        if self.cell < 4 and (coarse := [each.name for each in self.maps if each.step > 1]):
-            raise InputError(f"{coarse[0]} has a step of 2, so descriptor.cell must be 4 or 8")
         for side in (self.height, self.width):
             if side % self.cell or not 2 * self.cell <= side <= MAX_WINDOW:
                 raise InputError(
@@ -78,7 +76,9 @@ class Layout:
     def _scales(self, features: FeatureMap) -> np.ndarray:
         """Features are rounded to integers, as finely as a window's sums allow."""
         room = 2**32 / (self.height * self.width)
-        largest = int(min(math.sqrt(room), 2 * room / max(self.window))) - 1
+        largest = (
+            int(min(math.sqrt(room), 2 * room / max(self.window), 2**15 / features.step**2)) - 1
+        )
         low, high = np.transpose(features.ranges)
         gains = (room / 2 if features.histogram else largest) / (high - low)
         gains = np.where(gains < 1, gains, np.floor(gains))  # so that integers stay exact
@@ -87,8 +87,10 @@ class Layout:
     @cached_property
     def tables(self) -> Tabulator:
         starts = np.cumsum([0, *(each.kept.depth for each in self.maps)]).tolist()
-        placed = zip(self.maps, starts)
-        channels = [Channel(m.graph, m.kept, self._scales(m), at, m.step) for m, at in placed]
+        channels = [
+            Channel(each.graph, each.kept, self._scales(each), start, min(each.step, self.cell))
+            for each, start in zip(self.maps, starts)
+        ]
         return Tabulator(channels, self.cells, self.cell, self.reach, self.patch_shape[0])
 
     def check(self, subwindows: np.ndarray) -> None:

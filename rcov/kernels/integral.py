@@ -59,12 +59,14 @@ def _rounded(graph: Graph, image: Memory, at: Any, step: int, scales: Memory) ->
 def _store_cells(
     sums: Memory, start: Value, cell: Value, table: Memory, at: Any, cells: Value
 ) -> None:
-    """From 16 depths of column sums, write the next `cells` entries of a table row after `at`."""
+    """From a register of depths of column sums, write `cells` entries of a row after `at`."""
     row, left = at
     for size in CELLS:
         with cell.equals(size).then():
-            running = table.load(row, left, start)
-            columns = transpose([sums.load(start + i, 0) for i in range(LANES)], size)
+            running, columns = table.load(row, left, start, lanes=REGISTER), []
+            for lane in range(0, LANES, REGISTER):
+                square = [sums.load(start + i, lane, lanes=REGISTER) for i in range(REGISTER)]
+                columns += transpose(square, size)
             for k, entry in enumerate(columns):
                 running += entry
                 with (cells > k).then():
@@ -88,7 +90,7 @@ def integral_kernel(graph: Graph, kept: Sums, step: int) -> Any:
         The two rows share each lane, so that one instruction multiplies and adds both.
         """
         *rows, left, lane = at
-        x, both = left + lane * step, (rows[1] - rows[0]).to(INT32) if step == 1 else 1
+        x, both = left + lane * step, (rows[1] - rows[0]).to(INT32) >> step // 2
         places = ((y + border, x + border) for y in rows)
         first, second = (_rounded(graph, image, each, step, scales) for each in places)
         if kept.histogram:
@@ -132,10 +134,10 @@ def integral_kernel(graph: Graph, kept: Sums, step: int) -> Any:
                 for row in range(1, rows):
                     for y in range((row - 1) * cell, row * cell, 2 * step):
                         for lane in range(0, LANES, REGISTER):
-                            at = y, y + min(cell - 1, step), x, lane
+                            at = y, y + step * (cell > step), x, lane
                             add_rows(image, at, border, scales, sums)
-                    for block in range(0, depth, LANES):
-                        start = min(block, depth - LANES)
+                    for block in range(0, depth, REGISTER):
+                        start = min(block, depth - REGISTER)
                         _store_cells(sums, start, cell // step, table, (row, left), cells)
 
     return integrate

@@ -12,7 +12,6 @@ from rcov.descriptors.encoding import Points
 from rcov.descriptors.feature_maps import FEATURE_MAPS, hog, paper
 from rcov.descriptors.images import to_planes
 from rcov.descriptors.tables import Layout, subwindow_pool
-from rcov.errors import InputError
 from rcov.kernels.columns import padded
 from rcov.kernels.resample import resize
 
@@ -65,13 +64,13 @@ def test_hues_tell_the_primaries_apart_and_grey_has_none(patches):
 @pytest.mark.parametrize(
     ("name", "cell"),
     [
-        *(("paper", cell) for cell in (1, 2, 8)),
+        *((name, cell) for name in ("paper", "coarse") for cell in (1, 2, 8)),
         *((name, 4) for name in FEATURE_MAPS if name not in ("hog", "hues")),
     ],
 )
 def test_covariances_match_float64_on_a_scale_floored_at_0_3(patches, name, cell, rng):
     layout, windows = tabulated(patches, FEATURE_MAPS[name], cell)
-    planes = [naive.window_features(layout.maps[0], patch, 1) for patch in patches]
+    planes = [naive.window_features(layout.maps[0], patch, 1, cell) for patch in patches]
     tolerance = 1e-2 if name == "paper" else 2e-2
     entries = layout.maps[0].size * (layout.maps[0].size + 1) // 2
     for row in [*rng.choice(subwindow_pool(layout), 8), (0, 0, 0, *layout.cells)]:
@@ -93,7 +92,7 @@ def test_a_window_has_the_same_descriptor_in_a_photo_as_in_a_patch(name, rng):
     np.testing.assert_array_equal(inside.describe(subwindow, JITTER)[:, 3], expected)
 
 
-def test_a_step_of_2_sums_histograms_too_and_needs_a_cell_of_4(patches):
+def test_a_step_of_2_sums_histograms_too(patches):
     sparse = replace(hog, step=2)
     found = tabulated(patches, sparse, 4)[1].describe((0, 10, 2, 20, 12), 0.0)
     for patch, vector in zip(patches, found.T):
@@ -102,8 +101,6 @@ def test_a_step_of_2_sums_histograms_too_and_needs_a_cell_of_4(patches):
         )
         exact = sums.transpose(1, 2, 0).ravel() / (np.linalg.norm(sums) + 1e-9)
         np.testing.assert_allclose(vector, exact, atol=1e-3)
-    with pytest.raises(InputError, match="cell must be 4 or 8"):
-        Layout(128, 64, 2, (sparse,))
 
 
 def test_hog_matches_float64_within_1e_3(patches):

@@ -57,6 +57,7 @@ def per_frame(
         lambda: [*map(ours, images)],
         "OpenCV HOG" * bool(theirs),
         theirs and (lambda: [*map(theirs, images)]),
+        turns=3,
     )
     peer = row.peer_seconds and row.peer_seconds / len(images)
     return row._replace(seconds=row.seconds / len(images), peer_seconds=peer)

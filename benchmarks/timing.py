@@ -35,10 +35,15 @@ def best_time(job: Job, budget: float = 0.25) -> float:
     return min(times)
 
 
-def compare(name: str, size: str, ours: Job, peer: str = "", theirs: Job | None = None) -> Row:
+def compare(
+    name: str, size: str, ours: Job, peer: str = "", theirs: Job | None = None, turns: int = 1
+) -> Row:
+    """With several turns, a busy spell of the machine is less likely to hit one side alone."""
     ours()  # compiles, if need be
     time.sleep(0.1)  # BLAS threads spin for a while after the last job
-    return Row(name, size, best_time(ours), peer, theirs and best_time(theirs))
+    sides = (ours, theirs) if theirs else (ours,)
+    first, *second = map(min, zip(*([*map(best_time, sides)] for _ in range(turns))))
+    return Row(name, size, first, peer, *second)
 
 
 def machine() -> str:

@@ -40,7 +40,7 @@ def colour(pixel: Pixel) -> list[Any]:
     return [*pixel.rgb(), *_derivatives(pixel)]
 
 
-@feature_map(1.5, histogram=True)
+@feature_map(1.5, histogram=True, step=2)
 def hues(pixel: Pixel) -> list[Any]:
     """The saturation towards each of six hues, and a little for light and for dark."""
     red, green, blue = pixel.rgb()

@@ -15,16 +15,13 @@ from rcov.learn.matrix_methods import ESTIMATORS
 from rcov.runner.provenance import code_digest
 from rcov.runner.recipes import MatrixRecipe, defaults_of, flattened
 from rcov.runner.splits import over_splits
-from rcov.runner.trials import OnStep, Outcome, Phase, Trial
+from rcov.runner.trials import Experiment, OnStep, Outcome, Phase, Trial
 
 
-class MatrixExperiment:
+class MatrixExperiment(Experiment):
     def __init__(self, data: Path | None) -> None:
-        self._folder, self._read = data, cache(read_matrices)
-
-    def __reduce__(self) -> Any:
-        """Another process loads the data for itself."""
-        return MatrixExperiment, (self._folder,)
+        super().__init__(data)
+        self._read = cache(read_matrices)
 
     def _load(self, recipe: MatrixRecipe) -> Matrices:
         data = self._folder or Path()

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rcov.datasets.custom import LabelledPhotos, read_photos
 from rcov.errors import InputError
@@ -16,7 +16,7 @@ from rcov.runner.methods import Boosted
 from rcov.runner.progress import bar, say
 from rcov.runner.provenance import code_digest
 from rcov.runner.recipes import WindowRecipe, defaults_of, flattened
-from rcov.runner.trials import OnStep, Outcome, Phase, Trial
+from rcov.runner.trials import Experiment, OnStep, Outcome, Phase, Trial
 from rcov.training.checkpoint import load_checkpoint, save_checkpoint
 from rcov.training.job import Progress
 from rcov.training.one_class import Job
@@ -31,13 +31,10 @@ class Order(NamedTuple):
     job: Job
 
 
-class OwnExperiment:
+class OwnExperiment(Experiment):
     def __init__(self, data: Path | None) -> None:
+        super().__init__(data)
         self._read = cache(read_photos)
-
-    def __reduce__(self) -> Any:
-        """Another process loads the data for itself."""
-        return OwnExperiment, (None,)
 
     def plan(self, recipe: WindowRecipe, seeds: range, sweep: str) -> Iterator[Trial[Order]]:
         for method, seed in product(recipe.methods, seeds):

@@ -19,7 +19,7 @@ from rcov.runner.provenance import code_digest
 from rcov.runner.recipes import SetRecipe, defaults_of
 from rcov.runner.set_features import Descriptor, descriptors_of
 from rcov.runner.splits import over_splits
-from rcov.runner.trials import OnStep, Outcome, Phase, Trial
+from rcov.runner.trials import Experiment, OnStep, Outcome, Phase, Trial
 
 KERNELS = kernel_names(1, WIDTHS, DEGREES)
 
@@ -46,14 +46,11 @@ def _inner_folds(train: np.ndarray, per_class: int) -> list[tuple[np.ndarray, np
     return [(np.delete(by_class, k, 1).ravel(), by_class[:, k]) for k in range(per_class)]
 
 
-class SetExperiment:
+class SetExperiment(Experiment):
     def __init__(self, data: Path | None) -> None:
-        self._folder, self._table = data, lru_cache(24)(_table)
+        super().__init__(data)
+        self._table = lru_cache(24)(_table)
         self._read = cache(lambda name, colour: READERS[name](data, "RGB" if colour else "L"))
-
-    def __reduce__(self) -> Any:
-        """Another process loads the data for itself."""
-        return SetExperiment, (self._folder,)
 
     def plan(self, recipe: SetRecipe, seeds: range, sweep: str) -> Iterator[Trial[SetRecipe]]:
         for features in dict.fromkeys(recipe.features):

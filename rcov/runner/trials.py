@@ -1,10 +1,11 @@
 """A trial is one method at one seed, fold and sweep point. An experiment plans and runs them."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from rcov.errors import InputError
 from rcov.outputs import digest
@@ -93,16 +94,27 @@ class Outcome(NamedTuple):
     notes: Sequence[str] = ()
 
 
-class Experiment(Protocol):
+class Experiment(ABC):
     """A kind of recipe, with the folder that its data is in."""
 
+    def __init__(self, data: Path | None) -> None:
+        self._folder = data
+
+    def __reduce__(self) -> Any:
+        """Another process loads the data for itself."""
+        return type(self), (self._folder,)
+
+    @abstractmethod
     def plan(self, recipe: Any, seeds: range, sweep: str) -> Iterator[Trial[Any]]: ...
 
+    @abstractmethod
     def check(self, trial: Trial[Any]) -> None:
         """Refuse now what would fail after other trials have run."""
 
+    @abstractmethod
     def check_memory(self, trial: Trial[Any]) -> None:
         """Refuse what does not fit in this process."""
 
+    @abstractmethod
     def execute(self, trial: Trial[Any], work: Path, on_step: OnStep) -> Outcome:
         """Do what `work`, the folder of its training, does not yet hold."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rcov.datasets.benchmark import Benchmark
 from rcov.detect.cascade import Cascade
@@ -21,7 +21,7 @@ from rcov.runner.methods import Method, method_named
 from rcov.runner.progress import bar, say
 from rcov.runner.provenance import code_digest
 from rcov.runner.recipes import WindowRecipe, defaults_of, flattened
-from rcov.runner.trials import OnStep, Outcome, Params, Phase, Trial
+from rcov.runner.trials import Experiment, OnStep, Outcome, Params, Phase, Trial
 from rcov.runner.window_data import DataChoice, folds
 from rcov.runner.work import remembered, workplace
 from rcov.training import setup
@@ -36,13 +36,10 @@ class Job(NamedTuple):
     data: DataChoice
 
 
-class WindowExperiment:
+class WindowExperiment(Experiment):
     def __init__(self, data: Path | None) -> None:
-        self._folder, self._load = data, lru_cache(2)(lambda choice: choice.load(data))
-
-    def __reduce__(self) -> Any:
-        """Another process loads the data for itself."""
-        return WindowExperiment, (self._folder,)
+        super().__init__(data)
+        self._load = lru_cache(2)(lambda choice: choice.load(data))
 
     def plan(self, recipe: WindowRecipe, seeds: range, sweep: str) -> Iterator[Trial[Job]]:
         own = {name: recipe.for_method(name) for name in recipe.methods}

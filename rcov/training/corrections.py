@@ -93,29 +93,32 @@ def _samples(trial: Trial, shares: np.ndarray, rng: np.random.Generator) -> np.n
 def _ridge(x: np.ndarray, y: np.ndarray, folds: np.ndarray, count: int) -> np.ndarray:
     """Weights without each fold and then with all, at the ridge that the folds favour.
 
-    The last column of x is 1, and is not penalised. One fold alone is not held out.
+    The last column of x is 1, and is not penalised. A row of fold -1 is not used. One fold alone
+    is not held out.
     """
-    centre, spread, size = x[:, :-1].mean(0), x[:, :-1].std(0), x.shape[1]
+    some = x[np.flatnonzero(folds >= 0)[::4], :-1]
+    centre, spread, size = some.mean(0), some.std(0), x.shape[1]
     spread = np.hypot(spread, np.median(spread))  # a feature that hardly varies is not blown up
 
     def products(fold: int) -> np.ndarray:
         z = np.hstack([x[folds == fold], y[folds == fold]], dtype=np.float32)
-        z[:, : size - 1] = (z[:, : size - 1] - centre) / spread
+        z[:, : size - 1] -= centre
+        z[:, : size - 1] /= spread
         return z.T @ z
 
     whole: Any = sum(sums := thread_map(products, range(count)))
 
     def solve(ridge: float, fold: int) -> tuple[float, np.ndarray]:
-        rest = whole - sums[fold] if fold < count > 1 else whole.copy()
+        rest = whole[:size] - (sums[fold][:size] if fold < count > 1 else 0)
         samples = max(rest[size - 1, size - 1], 1)
         rest[np.diag_indices(size)] += np.append(np.full(size - 1, ridge * samples), 1e-3)
-        root = np.linalg.cholesky(rest[:size, :size])
-        weights = scipy.linalg.cho_solve((root.T, False), rest[:size, size:], check_finite=False)
+        root = scipy.linalg.cho_factor(rest[:, :size].T, lower=True, check_finite=False)
+        weights = scipy.linalg.cho_solve(root, rest[:, size:], check_finite=False)
         residual = np.vstack([weights, -np.eye(y.shape[1], dtype=np.float32)])
         return np.vdot(residual, sums[fold % count] @ residual), weights
 
     ridges = RIDGES if count > 1 else RIDGES[1:2]
-    tried = thread_map(lambda pair: solve(*pair), product(ridges, range(count)))
+    tried = [solve(*pair) for pair in product(ridges, range(count))]
     best = np.reshape([error for error, _ in tried], (-1, count)).sum(1).argmin()
     weights = np.array([w for _, w in [*tried[best * count :][:count], solve(ridges[best], count)]])
     weights[:, :-1] /= spread[:, None]
@@ -132,13 +135,11 @@ class _Lessons(NamedTuple):
     folds: np.ndarray
 
     def movers(self, folds: int) -> np.ndarray:
-        near = self.fits > 0.3
-        return _ridge(self.x[near], self.moves[near], self.folds[near], folds)
+        return _ridge(self.x, self.moves, np.where(self.fits > 0.3, self.folds, -1), folds)
 
     def judges(self, folds: int) -> np.ndarray:
-        known = self.fits == self.fits
-        verdicts = 2 * (self.fits[known, None].clip(0.3, 0.8) - 0.3)
-        return _ridge(self.x[known], verdicts, self.folds[known], folds)
+        verdicts = 2 * (self.fits[:, None].clip(0.3, 0.8) - 0.3)
+        return _ridge(self.x, verdicts, np.where(self.fits == self.fits, self.folds, -1), folds)
 
 
 def fit_refiners(

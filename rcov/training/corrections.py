@@ -10,6 +10,7 @@ import scipy.linalg
 
 from rcov.descriptors.charts import log_cholesky
 from rcov.descriptors.encoding import Encoding
+from rcov.descriptors.feature_maps import chroma, hues
 from rcov.descriptors.features import FeatureMap
 from rcov.descriptors.tables import Layout
 from rcov.detect.grouping import overlaps
@@ -154,6 +155,7 @@ def fit_refiners(
     The later moves and the verdict are learned on boxes that have moved once: a wrong one then
     looks more like an object.
     """
+    maps = tuple(chroma if each == hues else each for each in maps)  # edges place a box better
     lengths = np.cumsum([each.size**2 * (len(PARTS) ** 2 + 1) // 2 for each in maps])
     layout = Layout(SIDE, SIDE, CELL, maps[: int(np.sum(lengths < LONGEST)) or 1])
     encoding = Encoding(layout, Encoding.charts_for(layout.maps, log_cholesky), jitter, True)

@@ -12,9 +12,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.timing import Row, machine
+from benchmarks.timing import AVX2, IS_WIDE, Row, machine
 from rcov.files import write_bytes, write_text
-from rcov.kernels.tracing import LANES, REGISTER
 from rcov.reports.records import as_json
 from rcov.reports.text import csv_file, markdown_table
 
@@ -22,7 +21,6 @@ PARTS = ("training", "detection", "geometry", "estimators", "commands")
 OUT = Path("results/bench")
 MACHINES = OUT / "machines.json"  # where each part last ran
 NARROW = "-avx2"
-AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2,+f16c"}
 
 
 def shown(row: Row) -> dict[str, str]:
@@ -63,7 +61,7 @@ def main() -> None:
     for name in (part + path for part in PARTS for path in ("", NARROW)):
         sections += section(name, machines[name]) if name in machines else []
     write_text(OUT / "report.md", "\n\n".join(sections) + "\n")
-    if REGISTER == LANES and (again := [part for part in parts if part in PARTS[:3]]):
+    if IS_WIDE and (again := [part for part in parts if part in PARTS[:3]]):
         subprocess.run(
             [sys.executable, "-m", "benchmarks", *again], env=os.environ | AVX2, check=True
         )

@@ -11,6 +11,7 @@ import contextlib
 import csv
 import io
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -24,7 +25,7 @@ import typer
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from benchmarks.timing import machine
+from benchmarks.timing import AVX2, IS_WIDE, machine
 from rcov.datasets.labels import Photo, read_labelled
 from rcov.detect.grouping import Detections
 from rcov.detect.scoring import Truth, curve, figures
@@ -97,8 +98,9 @@ def contest(
     }
     with tempfile.NamedTemporaryFile("w") as file:
         json.dump(job, file), file.flush()
-        command = [python, HERE / "own_worker.py", side, file.name]
-        row = json.loads(subprocess.check_output(command).splitlines()[-1])
+        command = [python, HERE / "own_worker.py", side.removesuffix("-avx2"), file.name]
+        settings = os.environ | (AVX2 if side.endswith("-avx2") else {})
+        row = json.loads(subprocess.check_output(command, env=settings).splitlines()[-1])
     rows, threshold = row.pop("found"), row.pop("threshold")
     found = [Detections(a[:, :4], a[:, 4]) for a in (np.reshape(each, (-1, 5)) for each in rows)]
     truths = [Truth(photo.boxes, photo.ignored) for photo in test]
@@ -108,7 +110,8 @@ def contest(
 
 
 def report(table: pd.DataFrame, C: float) -> str:
-    ours, theirs = (table[table["side"] == side].reset_index() for side in ("rcov", "dlib"))
+    sides = {side: rows.reset_index() for side, rows in table.groupby("side")}
+    ours, theirs = sides["rcov"], sides.pop("dlib")
     columns = {"ap50": ("AP50", ".2f"), "ap75": ("AP75", ".2f"), "train_s": ("Training, s", ".1f")}
     columns |= {"detect_ms": ("Detection, ms", ".0f"), "peak_mb": ("Peak MB", ".0f")}
     lines = [
@@ -117,13 +120,20 @@ def report(table: pd.DataFrame, C: float) -> str:
         | {"rcov's F1; its best": f"{a['f1']:.2f}; {a['best_f1']:.2f}"}
         for a, b in zip(ours.to_dict("records"), theirs.to_dict("records"))
     ]
-    times = [np.exp(np.log(ours[n] / theirs[n]).mean()) for n in ("train_s", "detect_ms")]
+    shares = [
+        {"Path": side}
+        | {
+            columns[n][0].split(",")[0]: f"{np.exp(np.log(own[n] / theirs[n]).mean()):.2f}"
+            for n in ("train_s", "detect_ms")
+        }
+        for side, own in sides.items()
+    ]
     parts = [
         "# Own objects: rcov / dlib",
         markdown_table(lines),
-        "As geometric means, rcov takes {:.2f} of dlib's training time, with its validation, and "
-        "{:.2f} of its detection time.".format(*times)
-        + f" dlib has C = {C:g}. F1 is at the stored threshold.",
+        f"dlib has C = {C:g}. F1 is at the stored threshold. As geometric means, rcov takes these "
+        "shares of dlib's time. Its training includes its validation.",
+        markdown_table(shares),
         machine(),
     ]
     return "\n\n".join(parts) + "\n"
@@ -137,16 +147,17 @@ def main(
     cost: Annotated[float, typer.Option(help="dlib's C.")] = 5.0,
     out: Path = OUT,
 ) -> None:
-    rows = []
+    rows, ours = [], ("rcov", "rcov-avx2")[: 1 + IS_WIDE]
     for name, train, test in splits(folder):
         train = [photo for photo in train if len(photo.boxes)]
         train = [train[k] for k in np.random.default_rng(0).permutation(len(train))]
         if not (test := train[100:150] if validation else test):
             continue
-        if not rows:
-            contest(sys.executable, "rcov", train[:6], test[:1], cost)  # compiles
+        for side in () if rows else ours:
+            contest(sys.executable, side, train[:6], test[:1], cost)  # compiles
         for count in sorted({min(n, most, len(train)) for n in (10, 100)}):
-            for side, python in (("rcov", sys.executable), ("dlib", dlib_python)):
+            for side in (*ours, "dlib"):
+                python = sys.executable if side in ours else dlib_python
                 scored = contest(python, side, train[:count], test, cost)
                 rows.append({"set": name, "photos": count, "side": side} | scored)
                 print(

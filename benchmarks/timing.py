@@ -10,10 +10,12 @@ from typing import NamedTuple
 from llvmlite.binding import get_host_cpu_name
 
 from rcov.kernels import threads
-from rcov.kernels.tracing import REGISTER
+from rcov.kernels.tracing import LANES, REGISTER
 from rcov.runner.provenance import git_commit
 
 Job = Callable[[], object]
+IS_WIDE = REGISTER == LANES  # then the environment below gives the narrower path
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2,+f16c"}
 
 
 class Row(NamedTuple):

@@ -19,6 +19,7 @@ from rcov.kernels.lanes import splat, store, traced
 from rcov.kernels.tracing import FLOAT32, INT32, LANES, REGISTER, Memory, Value, transpose
 
 CELLS = (1, 2, 4, 8)
+AHEAD = 3  # rows; a table is written down its columns, which no processor foresees
 
 
 class Sums(NamedTuple):
@@ -71,6 +72,7 @@ def _store_cells(
                 running += entry
                 with (cells > k).then():
                     table[row, left + k + 1, start] = running
+                    table.prefetch(row + AHEAD, left + k + 1, start + REGISTER - 1)
 
 
 @cache

@@ -291,6 +291,13 @@ class Memory:
         address = self._builder.bitcast(self.address(index), vector.as_pointer())
         return Value(self._builder, self._builder.load(address, align=1, typ=vector))
 
+    def prefetch(self, *index: Any) -> None:
+        """Start to fetch an entry that will be written. It may lie outside the array."""
+        address = self._builder.bitcast(self.address(index), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, INT32, INT32, INT32])
+        function = cgutils.get_or_insert_function(self._builder.module, kind, "llvm.prefetch.p0")
+        self._builder.call(function, [address, INT32(1), INT32(3), INT32(1)])
+
     def __setitem__(self, index: Any, value: Value) -> None:
         """Store a scalar at `index`, or a vector from there on."""
         stored = value.to(self.element).ir

@@ -68,11 +68,12 @@ def _ends(image, softness):
 
 
 def _far_features(name, planes):
-    grey, red, green, blue = planes
+    grey = planes[0]
     if name == "coarse":
         blocks = correlate1d(correlate1d(grey, [0, 0.5, 0.5], 0), [0, 0.5, 0.5], 1)
         shares, length = votes(blocks, 6, [-1, 0, 0, 0, 1])
         return shares * np.sqrt(length)
+    _, red, green, blue = planes
     colours = np.array([red - green, (red + green) / 2 - blue]) / (red + green + blue + 24)
     edges = sum(np.abs([*derivatives(each, [-1, 0, 0, 0, 1])]) for each in colours)
     across = abs(next(derivatives(grey, [-1, 0, 0, 0, 1])))

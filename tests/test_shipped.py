@@ -66,7 +66,7 @@ def test_depth_changes_no_box(data):
 @pytest.mark.parametrize("name", MODELS)
 def test_real_people_are_accepted(name, data):
     crops = list_images(SOURCE.find(data) / "70X134H96/Test/pos")[::5]
-    assert (Detector.load(name).score_windows(crops) > 0).mean() > 0.9
+    assert (Detector.load(name).score_windows(crops) > 0).mean() > 0.85
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -31,7 +31,7 @@ def degraded(
 ) -> np.ndarray:
     """In a camera's order: the lens, the exposure, the sensor's noise, and JPEG."""
     is_grey = len(planes) == 1
-    image = Image.fromarray(planes[0] if is_grey else np.stack(planes[1:], -1))
+    image = Image.fromarray(planes[0] if is_grey else np.moveaxis(planes[1:], 0, -1))
     if blur:
         image = image.filter(ImageFilter.GaussianBlur(blur))
     if sigma or brightness != 1:

@@ -10,6 +10,7 @@ from rcov.detect.scoring import FALSE, Curve, Truth, match
 from rcov.errors import some
 
 PLATEAU = 0.02  # thresholds within this of the best F1 count as equally good
+SURE = 0.8  # a box of this probability is sure, however high the labelled ones score
 
 
 def best_threshold(curve: Curve) -> float:
@@ -29,7 +30,7 @@ def doubtful_labels(
     right = np.concatenate([each.scores[own >= 0] for each, own in zip(found, matches)])
     if np.sum(right > threshold) < 0.6 * sum(len(truth.boxes) for truth in truths):
         return {}  # the detector is then the likelier culprit
-    sure, missing, wrong = max(threshold, np.quantile(right, 0.2)), {}, {}
+    sure, missing, wrong = max(threshold, min(np.quantile(right, 0.2), SURE)), {}, {}
     for name, each, truth, own in zip(names, found, truths, matches):
         table = overlaps(each.boxes, truth.boxes)
         if (

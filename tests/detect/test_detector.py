@@ -48,7 +48,8 @@ def test_small_and_blank_images_give_no_boxes(detector, rng):
 @pytest.mark.parametrize("strategy", ["image", "window"])
 @pytest.mark.parametrize("grouping", ["greedy", "vote", "support", "mean-shift"])
 def test_boxes_are_tight_on_the_figures(detector, street, strategy, grouping):
-    boxes, scores = detector.detect(street, strategy=strategy, grouping=grouping, threshold=0.5)
+    options = {"strategy": strategy, "grouping": grouping, "nested": 0}  # it had no decoys
+    boxes, scores = detector.detect(street, threshold=0.5, **options)
     assert (np.diff(scores) <= 0).all()
     for x, y, height in ((90, 120, 110), (240, 130, 170)):
         truth = np.array([x - 0.205 * height, y - height / 2, x + 0.205 * height, y + height / 2])

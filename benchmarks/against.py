@@ -46,20 +46,23 @@ def _probe(tree: Path, code: str, *words: Path) -> list:
     )
 
 
-def _training(tree: Path, method: str, out: Path, limit: float) -> tuple[float, int]:
-    """The seconds from the first level's start to the last one's end, and the levels done."""
+def _training(tree: Path, method: str, out: Path, limit: float) -> tuple[float, int, float]:
+    """The seconds from the first level's start to the last one's end; the levels; the peak GB."""
     command = [sys.executable, "-m", "rcov", "run", "inria", "--method", method, "--out", out]
     options = _python(tree)
     options["env"]["MLFLOW_TRACKING_URI"] = f"sqlite:///{out}.db"
-    began, seconds, levels = time.perf_counter(), 0.0, 0
+    began, seconds, levels, peak = time.perf_counter(), 0.0, 0, 0.0
     with subprocess.Popen(command, stderr=subprocess.PIPE, **options) as process:
         for line in process.stderr or ():
             began = time.perf_counter() if "positives and" in line else began
             if found := re.search(r"level (\d+)/30", line):
                 seconds, levels = time.perf_counter() - began, int(found[1])
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                peak = int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
                 if levels == 30 or seconds > limit:
                     process.kill()
-    return seconds, levels
+                    break
+    return seconds, levels, peak
 
 
 def _rows(old: Path, method: str | None) -> Iterator[tuple[str, float, float, str]]:
@@ -72,9 +75,10 @@ def _rows(old: Path, method: str | None) -> Iterator[tuple[str, float, float, st
         gap = abs(np.subtract(scores, expected)).max()
         yield f"its {path.stem} model, 640x480", ours, theirs, f"scores differ by {gap:.1g} at most"
     if method:
-        ours, _ = _training(HERE, method, old / "now", np.inf)
-        theirs, levels = _training(old, method, old / "then", PATIENCE * ours)
-        yield f"training {method}", ours, theirs, f"it had then done {levels} of 30 levels"
+        ours, _, peak = _training(HERE, method, old / "now", np.inf)
+        theirs, levels, _ = _training(old, method, old / "then", PATIENCE * ours)
+        note = f"now in {peak:.1f} GB; the earlier one had then done {levels} of 30 levels"
+        yield f"training {method}", ours, theirs, note
 
 
 def main(commit: str, method: str | None = None) -> None:

@@ -10,16 +10,17 @@ from rcov.detect.scoring import FALSE, Curve, Truth, match
 from rcov.errors import some
 
 PLATEAU = 0.02  # thresholds within this of the best F1 count as equally good
+USUAL = 0.45  # about the best threshold on most sets
 SURE = 0.8  # a box of this probability is sure, however high the labelled ones score
 
 
 def best_threshold(curve: Curve) -> float:
-    """The middle of the range of thresholds that give nearly the best F1."""
+    """Halfway from the usual one to the middle of those that give nearly the best F1."""
     if not len(curve.scores) or not curve.hits[-1]:
-        return 0.5
+        return USUAL
     good = np.flatnonzero(curve.f1 >= curve.f1.max() - PLATEAU)
     middle = (curve.scores[good[0]] + np.append(curve.scores, 0)[good[-1] + 1]) / 2
-    return round(float(np.clip(middle, 0.2, 0.8)), 3)  # further out is chance, with so few objects
+    return round(float(middle + USUAL) / 2, 3)  # with so few objects, the middle is half chance
 
 
 def doubtful_labels(

@@ -100,7 +100,7 @@ def photo_rows(model: Detector, sets: Sequence[Photos]) -> dict[str, dict[str, f
     rates = [by_nested(model, photos) for photos in sets]
     crossed = [own[min(other, key=other.__getitem__)] for own, other in zip(rates, rates[::-1])]
     rows = {
-        "`nested` from the other set": crossed,
+        "nested from the other set": crossed,
         "as shipped": [r[model.search.nested] for r in rates],
     }
     return {

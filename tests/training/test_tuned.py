@@ -21,10 +21,12 @@ from rcov.datasets.synthetic import scene
 from rcov.descriptors.images import to_planes
 from rcov.detect.grouping import overlaps
 from rcov.detect.scan import Grid, scan_all
+from rcov.detect.scoring import Curve
 from rcov.errors import InputError
 from rcov.kernels.neighbours import neighbourhoods
 from rcov.kernels.resample import cut_out
 from rcov.training.settings import Tuning
+from rcov.training.validation import best_threshold
 from rcov.training.variation import varied
 
 CLASSES = {"=red": (190, 70, 70), "green": (40, 140, 60)}  # of one grey level, and one shape
@@ -99,6 +101,12 @@ def test_validation_gives_figures_a_threshold_and_the_doubtful_photos(model):
     assert spoiled["may_lack_a_label"] == ["images[3]"]
     assert spoiled["may_have_a_wrong_label"] == ["images[5]"]
     assert 25 < model.search.min_height < 45 < 66 < model.search.max_height
+
+
+def test_the_threshold_is_drawn_from_the_best_gap_towards_the_usual_one():
+    scores, hits = np.array([0.99, 0.95, 0.75, 0.1]), np.array([1, 2, 2, 2])
+    assert best_threshold(Curve(scores, hits, np.array([0, 0, 1, 2]), 2, 2)) == 0.65
+    assert best_threshold(Curve(scores, 0 * hits, np.arange(1, 5), 2, 2)) == 0.45
 
 
 def test_a_stored_or_pickled_model_keeps_every_class_and_step(model, tmp_path, rng):

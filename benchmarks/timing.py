@@ -43,9 +43,12 @@ def compare(
     """With several turns, a busy spell of the machine is less likely to hit one side alone."""
     ours()  # compiles, if need be
     time.sleep(0.1)  # BLAS threads spin for a while after the last job
-    sides = (ours, theirs) if theirs else (ours,)
-    first, *second = map(min, zip(*([*map(best_time, sides)] for _ in range(turns))))
-    return Row(name, size, first, peer, *second)
+    own, others = [], []
+    for _ in range(turns):
+        own.append(best_time(ours))
+        if theirs:
+            others.append(best_time(theirs))
+    return Row(name, size, min(own), peer, min(others, default=None))
 
 
 def machine() -> str:

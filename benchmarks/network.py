@@ -18,13 +18,13 @@ SIZE = (320, 320)  # what it was trained at
 
 
 class Network:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, size: tuple[int, ...] = SIZE) -> None:
         files = (str(folder / f"yolo-fastest-1.1_body.{kind}") for kind in ("cfg", "weights"))
-        self._net = cv2.dnn.readNetFromDarknet(*files)
+        self._net, self._size = cv2.dnn.readNetFromDarknet(*files), size
 
     def __call__(self, image: np.ndarray | Path) -> Detections:
         rgb = to_colour(image)
-        self._net.setInput(cv2.dnn.blobFromImage(rgb, 1 / 255, SIZE))
+        self._net.setInput(cv2.dnn.blobFromImage(rgb, 1 / 255, self._size))
         rows = np.vstack(self._net.forward(self._net.getUnconnectedOutLayersNames()))
         rows = rows[rows[:, 4] > 0.005]
         centres, sizes = (rows[:, k : k + 2] * rgb.shape[1::-1] for k in (0, 2))

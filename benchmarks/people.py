@@ -143,14 +143,18 @@ def threshold_row(model: Detector, campus: Photos, inria: Benchmark) -> dict[str
     return row
 
 
-def main(inria: Path, fudan: Path, campus: Path, network: Path) -> None:
-    models, net = {name: Detector.load(name) for name in ("fast", "accurate")}, Network(network)
+def people_finders(models: dict[str, Detector], network: Path) -> dict[str, Find]:
     finders: dict[str, Find] = {
         name: lambda image, first, m=model: m.detect(image, min_height=first, threshold=0)
         for name, model in models.items()
     }
     finders["opencv-hog"] = lambda im, first: opencv.detect_thoroughly(to_planes(im)[0], first)
-    finders["network"] = lambda image, first: net(image)
+    net = Network(network)
+    return finders | {"network": lambda image, first: net(image)}
+
+
+def main(inria: Path, fudan: Path, campus: Path, network: Path) -> None:
+    models = {name: Detector.load(name) for name in ("fast", "accurate")}
     pictures = campus / "Pedestrian_dataset_for_internship_assignment"
     sets = [
         Photos.read("FudanPed", fudan / "PNGImages", fudan / "Annotation", 100, 150),
@@ -158,7 +162,7 @@ def main(inria: Path, fudan: Path, campus: Path, network: Path) -> None:
     ]
     data, timed = read_inria(inria, colour=True), frames(480, 640, FRAMES)[0]
     tables: dict[str, list[dict[str, Any]]] = {name: [] for name in ABOUT}
-    for name, find in finders.items():
+    for name, find in people_finders(models, network).items():
         title, seconds = {"Detector": name}, best_time(lambda f=find: [f(x, 96) for x in timed], 1)
         if name in models:
             rows = photo_rows(models[name], sets)

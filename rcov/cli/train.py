@@ -48,8 +48,8 @@ def train(
         "claims": False,
     }
     changes["descriptor.cell"] = math.gcd(base.descriptor.cell, *own.get("window", ()))
-    if recipe in built_in_names():  # their borders suit INRIA's test
-        changes |= {"mining.border": None, "search.padding": None}
+    if recipe in built_in_names():  # their borders and thresholds suit INRIA's people
+        changes |= {"mining.border": None, "search.padding": None, "search.threshold": 0}
     chosen = with_values(base, changes | assigned(assignments or ()))
     from rcov.runner.study import run_study
 

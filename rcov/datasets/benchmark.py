@@ -12,6 +12,7 @@ from rcov.descriptors.images import list_images, read_image, to_planes
 from rcov.errors import InputError
 from rcov.kernels.threads import thread_map
 from rcov.training.job import Background, TrainingSet
+from rcov.training.sources import Sources
 
 Pixels = np.ndarray | Path | Callable[[], np.ndarray]
 
@@ -26,6 +27,7 @@ class Benchmark:
     test_positives: Sequence[np.ndarray] = ()
     test_photos: Sequence[str] = ()  # the photo that each test positive was cut from
     test_backgrounds: Sequence[Background] = ()
+    sources: Sources | None = None  # of the user's own data, which has no test set
 
     @cached_property
     def samples_fingerprint(self) -> str:

@@ -15,9 +15,10 @@ from rcov.errors import InputError
 from rcov.kernels.resample import resize
 from rcov.kernels.threads import thread_map
 from rcov.training.job import NO_BOXES, Background
-from rcov.training.own import colour_by_kind
-from rcov.training.samples import MARGIN, Frame, object_sizes, training_set
+from rcov.training.own import colour_by_kind, in_colour
+from rcov.training.samples import MARGIN, Frame, object_sizes
 from rcov.training.settings import Settings
+from rcov.training.sources import Sources
 from rcov.training.views import Labelled
 
 Side = Annotated[int, Field(ge=8, le=256)]
@@ -35,6 +36,11 @@ class Custom(Settings):
     margin: float | None = Field(None, ge=0, le=0.4)
     centred: bool = False
     mirror: bool = True
+
+    def is_in_colour(self) -> bool:
+        """Whether each of its folders is."""
+        folders = filter(None, (self.images, self.positives, self.backgrounds))
+        return all(in_colour(images_in(Path(folder), True)) for folder in folders)
 
 
 def read_custom(own: Custom, cell: int, reach: int, colour: bool) -> Benchmark:
@@ -59,11 +65,14 @@ def read_custom(own: Custom, cell: int, reach: int, colour: bool) -> Benchmark:
             raise InputError(f"{path}: smaller than the {width}x{height} window")
         return image
 
-    every = labelled + backgrounds(scenes, colour)
-    train = training_set(every, thread_map(read_crop, files), frame, own.mirror)
+    names = map(str, [*(photo.path for photo in photos), *scenes])
+    every = [*zip(names, labelled + backgrounds(scenes, colour))]
+    kinds = ([each for each in every if bool(len(each[1].objects)) == has] for has in (True, False))
+    crops = [*zip(map(str, files), thread_map(read_crop, files))]
+    sources = Sources(frame, own.mirror, next(kinds), next(kinds), crops)
     digest = fingerprint([*files, *scenes, *(part for photo in photos for part in photo[:3])])
     title = f"{Path(own.images or own.positives or '').resolve().name}, {width}x{height} window"
-    return Benchmark(title, digest, train)
+    return Benchmark(title, digest, sources.training_set(), sources=sources)
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,8 @@ def write_report(results: Results, outputs: Outputs) -> None:
         parts, files = _report_of(results)
     records = results.records
     title = f"# {as_markdown(results.name)}: {as_markdown(records[0].title)}"
-    notes = [
+    notes = [f"{as_markdown(line)}." for record in records for line in record.notes]
+    notes += [
         f"{as_markdown(r.name)} ended early: {as_markdown(r.ended)}." for r in records if r.ended
     ]
     commits: dict[str, dict[str, None]] = {}

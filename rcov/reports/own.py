@@ -3,7 +3,7 @@
 import pandas as pd
 
 from rcov.reports.records import Results
-from rcov.reports.text import Files, Table, as_markdown, csv_file
+from rcov.reports.text import Files, Table, csv_file
 
 
 def own_report(results: Results) -> tuple[list[str | Table], Files]:
@@ -21,5 +21,4 @@ def own_report(results: Results) -> tuple[list[str | Table], Files]:
     table = [
         {k: round(v, 2) if isinstance(v, float) else v for k, v in row.items()} for row in rows
     ]
-    notes = [f"{as_markdown(line)}." for record in results.records for line in record.notes]
-    return [table, *notes], {"summary.csv": csv_file(pd.DataFrame(rows))}
+    return [table], {"summary.csv": csv_file(pd.DataFrame(rows))}

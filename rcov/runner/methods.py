@@ -67,6 +67,7 @@ class Boosted:
         used = _tables(recipe, "seed", "descriptor", "boosting", "mining", "augmentation", stages)
         unused = {
             "descriptor.features": True,
+            "descriptor.colour_features": True,
             "descriptor.means": not any(self.formulas.charts),
             "descriptor.jitter": not any(self.formulas.charts),
             "boosting.weight_floor": recipe.boosting.loss != "logit",

@@ -43,8 +43,8 @@ class OwnExperiment(Experiment):
                 raise InputError("[tuning] needs --images with labels, [soft], and no --positives")
             data: LabelledPhotos = self._read(own.custom)
             tuning = own.tuning or Tuning()
-            features = [*own.descriptor.features, *tuning.colour_features * all(data.colour)]
-            formulas = formulas_named(list(dict.fromkeys(features)), str(own.chart))
+            features = list(own.descriptor.maps(all(data.colour)))
+            formulas = formulas_named(features, str(own.chart))
             check_colour(formulas, data.colour)
             photos = data.labelled(formulas.colour)
             frame = frame_for(photos, formulas, own, tuning, own.custom.margin, own.custom.window)

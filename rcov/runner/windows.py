@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rcov.datasets.benchmark import Benchmark
 from rcov.detect.cascade import Cascade
@@ -26,8 +26,11 @@ from rcov.runner.window_data import DataChoice, folds
 from rcov.runner.work import remembered, workplace
 from rcov.training import setup
 from rcov.training.checkpoint import load_checkpoint, save_checkpoint
-from rcov.training.job import Progress
+from rcov.training.held_out import validated
+from rcov.training.job import Progress, TrainingSet
 from rcov.training.loop import Stages, Trainer
+from rcov.training.sources import Sources
+from rcov.training.validation import summary_lines
 
 
 class Job(NamedTuple):
@@ -42,7 +45,7 @@ class WindowExperiment(Experiment):
         self._load = lru_cache(2)(lambda choice: choice.load(data))
 
     def plan(self, recipe: WindowRecipe, seeds: range, sweep: str) -> Iterator[Trial[Job]]:
-        own = {name: recipe.for_method(name) for name in recipe.methods}
+        own = {name: _with_colour(recipe.for_method(name)) for name in recipe.methods}
         methods = {name: method_named(name, each) for name, each in own.items()}
         for fold in folds(recipe):
             for name, method in methods.items():
@@ -79,16 +82,21 @@ class WindowExperiment(Experiment):
         recipe, method, choice = trial.job
         data: Benchmark = self._load(choice)
         trial.check_data(data.fingerprint)
-        progress, metrics, files = Progress(), {}, {}
+        progress, metrics, files, notes = Progress(), {}, {}, []
         if stages := method.stages(data.train, recipe):
-            progress = _trained(trial, data, stages, work / "checkpoint.npz", on_step)
+            start, path = _starting_point(recipe, stages), work / "checkpoint.npz"
+            progress = _trained(trial.name, recipe.seed, data.train, stages, path, start, on_step)
+            del stages  # and its tables
             metrics, border = _training_metrics(progress, data), recipe.mining.border or 0
             model = Detector(
                 progress.classifier, data.train.object_box, recipe.search, border=border
             )
+            if data.sources:
+                model = _validated(trial, model, data.sources, work)
+                metrics |= {k: v for k, v in model.validation.items() if not isinstance(v, list)}
+                say("\n".join(notes := summary_lines(model.name, model.validation)))
             about = f"{trial.method}, trained on {trial.title}"
             files[MODEL] = replace(model, search=model.searching(), description=about).to_bytes()
-            del stages  # and its tables
         if data.test_positives:
             with workplace(work, trial.testing) as tested:
                 path = tested / EVIDENCE
@@ -100,9 +108,15 @@ class WindowExperiment(Experiment):
                 )
                 metrics = {rate_column(f): r for f, r in rates if r == r} | metrics | counts
                 files[EVIDENCE] = path.read_bytes()
-        return Outcome(
-            metrics, [level.figures() for level in progress.levels], files, progress.ended
-        )
+        steps = [level.figures() for level in progress.levels]
+        return Outcome(metrics, steps, files, progress.ended, notes)
+
+
+def _with_colour(recipe: WindowRecipe) -> WindowRecipe:
+    descriptor = recipe.descriptor
+    if descriptor.colour_features and recipe.custom and recipe.custom.is_in_colour():
+        descriptor = descriptor.model_copy(update={"features": descriptor.maps(True)})
+    return recipe.model_copy(update={"descriptor": descriptor})
 
 
 def _phases(job: Job, data: Benchmark) -> tuple[Phase, Phase]:
@@ -120,6 +134,8 @@ def _phases(job: Job, data: Benchmark) -> tuple[Phase, Phase]:
         testing_code += code_digest("rcov.evaluate.scaling")
     else:
         del testing["zooms"]
+    if data.sources:
+        testing_code = code_digest("rcov.training.held_out")
     testing = flattened({"evaluation": testing}) if data.test_positives else {}
     return Phase(training_code, training, defaults), Phase(testing_code, testing, defaults)
 
@@ -139,23 +155,42 @@ def _starting_point(recipe: WindowRecipe, stages: Stages) -> Progress | None:
     return progress
 
 
+def _validated(trial: Trial[Job], model: Detector, sources: Sources, work: Path) -> Detector:
+    """The folds start afresh, since a checkpoint that is resumed has seen them."""
+    recipe, method, _ = trial.job
+
+    def train(fold: int, data: TrainingSet) -> Any:
+        name, stages = f"{trial.name} without fold {fold + 1}", method.stages(data, recipe)
+        assert stages
+        return _trained(name, recipe.seed, data, stages, folder / f"fold-{fold}.npz").classifier
+
+    search = sources.search(recipe.search, recipe.descriptor.cell)
+    with workplace(work, trial.testing) as folder:
+        return validated(replace(model, search=search), sources, train, recipe.seed)
+
+
 def _trained(
-    trial: Trial[Job], data: Benchmark, stages: Stages, checkpoint: Path, on_step: OnStep
+    name: str,
+    seed: int,
+    data: TrainingSet,
+    stages: Stages,
+    checkpoint: Path,
+    start: Progress | None = None,
+    on_step: OnStep = lambda step, figures: None,
 ) -> Progress:
-    recipe, name, steps = trial.job.recipe, trial.name, len(stages.sizes)
-    progress = load_checkpoint(checkpoint) or _starting_point(recipe, stages) or Progress()
+    progress, steps = load_checkpoint(checkpoint) or start or Progress(), len(stages.sizes)
     if progress.ended or (done := len(progress.levels)) >= steps:
         say(f"{name}: already trained")
         return progress
     setup.check_memory(stages)
     with bar(name, steps, done) as show:
-        trainer = Trainer(data.train, stages, recipe.seed)
+        trainer = Trainer(data, stages, seed)
         gigabytes, seconds = (
             (stages.memory() + setup.OVERHEAD) / 1e9,
             stages.seconds(trainer.pool_size),
         )
         say(
-            f"{name}: {len(data.train.positives):,} positives and {trainer.pool_size:,} background "
+            f"{name}: {len(data.positives):,} positives and {trainer.pool_size:,} background "
             f"windows; about {gigabytes:.1f} GB of memory and up to {seconds / 60:.0f} min"
         )
         if done:

@@ -174,7 +174,8 @@ class SoftPasses(_Boosted):
     ) -> None:
         super().__init__(data, encoding, settings, seed)
         self._soft = soft = settings.soft or Soft()
-        self.sizes, self._decoys = soft.learners, int(soft.decoys * len(data.positives))
+        self.sizes = soft.learners
+        self._decoys = min(int(soft.decoys * len(data.positives)), settings.mining.negatives // 2)
         self._softened = data.positives[::2] if soft.decoys else []
         negatives = max(settings.mining.negatives, soft.kept_negatives) + self._decoys
         self._most_samples = self._copies + len(self._softened) + negatives

@@ -15,7 +15,7 @@ import numpy as np
 from rcov.detect.cascade import Cascade
 from rcov.detect.detector import Detector
 from rcov.detect.grouping import Detections, box_areas
-from rcov.detect.scoring import Truth, curve, figures
+from rcov.detect.scoring import Truth, curve
 from rcov.detect.search import NO_CANDIDATES, accepted_windows
 from rcov.detect.settings import Search
 from rcov.errors import InputError
@@ -28,7 +28,7 @@ from rcov.training.samples import Frame
 from rcov.training.settings import Soft, Training, Tuning
 from rcov.training.setup import Formulas, cascade_stages, check_memory
 from rcov.training.thresholds import held_out_floors
-from rcov.training.validation import best_threshold, doubtful_labels
+from rcov.training.validation import best_threshold, quality
 from rcov.training.views import View
 
 LOST = 0.12  # the share of held-out objects' windows, several each, that early rejection may lose
@@ -202,5 +202,4 @@ class OneClass:
             return {"threshold": threshold}
         names = [view.photo.name for view in self.views if not view.is_copy]
         own = found[: len(names)], truths[: len(names)]
-        doubts = doubtful_labels(*own, names, threshold)
-        return {"threshold": threshold} | figures(*own, threshold) | doubts
+        return {"threshold": threshold} | quality(*own, names, threshold)

@@ -24,7 +24,7 @@ from rcov.training.validation import summary_lines
 from rcov.training.views import Labelled
 
 
-def _in_colour(images: Sequence[Any]) -> bool:
+def in_colour(images: Sequence[Any]) -> bool:
     """Whether nine in ten are, of those that are looked at. A few grey photos do no harm."""
     sample = map(to_colour, images[:: len(images) // 10 + 1])
     return bool(np.mean([np.ptp(each[::8, ::8], axis=-1).max() > 8 for each in sample]) >= 0.85)
@@ -33,7 +33,7 @@ def _in_colour(images: Sequence[Any]) -> bool:
 def colour_by_kind(images: Sequence[Any], boxes: Sequence[Any]) -> set[bool]:
     """Whether the photos with objects are in colour, and whether those without are."""
     kinds = ([x for x, own in zip(images, boxes) if bool(len(own)) == has] for has in (True, False))
-    return {_in_colour(kind) for kind in kinds if kind}
+    return {in_colour(kind) for kind in kinds if kind}
 
 
 def check_colour(formulas: Formulas, kinds: set[bool]) -> None:
@@ -96,7 +96,7 @@ def train(
         raise InputError(f"there are {counts}")
     kinds = colour_by_kind(images, [np.atleast_1d(np.array(each, object)) for each in boxes])
     if features is None:
-        features = OWN_TRAINING.descriptor.features + tuning.colour_features * all(kinds)
+        features = OWN_TRAINING.descriptor.maps(all(kinds))
     maps = [
         choose(FEATURE_MAPS, each, "features") if isinstance(each, str) else as_feature_map(each)
         for each in (features if isinstance(features, list | tuple) else [features])

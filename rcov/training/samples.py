@@ -1,10 +1,13 @@
 """A training set from labelled photos and from crops."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from rcov.detect.search import Box
+from rcov.detect.settings import Search
 from rcov.errors import InputError
 from rcov.kernels.resample import cut_out
 from rcov.kernels.threads import thread_map
@@ -13,6 +16,7 @@ from rcov.training.job import Background, TrainingSet
 SURROUND = 7  # pixels kept around a patch, for jitter
 LEAST_POSITIVES = 5
 MARGIN = 0.125  # the share of the window on each side of a labelled object
+SMALLEST, LARGEST = 0.75, 2.0  # a search's sizes, over those of the labelled objects
 
 
 class Frame(NamedTuple):
@@ -36,7 +40,7 @@ class Frame(NamedTuple):
     def shape(self) -> tuple[int, int]:
         return int(self.window[1]), int(self.window[0])
 
-    def object_box(self, sizes: np.ndarray | None = None) -> tuple[float, float, float, float]:
+    def object_box(self, sizes: np.ndarray | None = None) -> Box:
         """What the margin leaves, or a box of that area with the median shape of these objects."""
         inner = self.window * (1 - 2 * self.margin)
         if sizes is not None:
@@ -66,6 +70,19 @@ class Frame(NamedTuple):
         """Windows reach as far outside as nearly all objects' do, and at least by the margin."""
         usual = np.quantile([0, *overhangs], 0.98, method="higher")
         return int(np.ceil(max(usual, *(self.margin * self.window))))
+
+
+def fitted_search(given: Search, frame: Frame, cell: int, sizes: np.ndarray, box: Box) -> Search:
+    """With a stride of about a tenth of the window, and the sizes of these objects, if any."""
+    stride = max(given.stride, cell * round(frame.window.min() / 10 / cell), cell)
+    if not len(sizes):
+        return replace(given, stride=stride)
+    width, height = box[2] - box[0], box[3] - box[1]
+    scales = np.sqrt(sizes.prod(1) / (width * height))
+    least = max(*np.quantile(scales, [0.02, 0.25]) * [SMALLEST, 0.45], 0.6)
+    low = given.min_height or round(float(least * height), 1)
+    high = given.max_height or round(float(max(scales.max() * height, low) * LARGEST), 1)
+    return replace(given, stride=stride, min_height=min(low, high), max_height=high)
 
 
 def object_sizes(

@@ -19,8 +19,12 @@ class Settings(BaseModel):
 class Descriptor(Settings):
     cell: Literal[1, 2, 4, 8] = 2
     features: tuple[str, ...] = Field(("paper",), min_length=1, max_length=8)
+    colour_features: tuple[str, ...] = ()  # added if the user's own images are in colour
     means: bool = False
     jitter: float = Field(2e-3, ge=2e-5)
+
+    def maps(self, in_colour: bool) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.features + self.colour_features * in_colour))
 
 
 class Boosting(Settings):
@@ -82,7 +86,6 @@ class Tuning(Settings):
     noise: float = Field(6.0, ge=0, le=64)
     positives: Count = 1000
     window: float = Field(40.0, ge=24, le=128)
-    colour_features: tuple[str, ...] = ("hues",)
 
 
 class KernelTraining(Settings):
@@ -112,7 +115,9 @@ class Training(Settings):
 
 # What `rcov.train` uses. The `tuned` recipe says the same.
 OWN_TRAINING = Training(
-    descriptor=Descriptor(cell=4, features=("texture", "oriented"), means=True),
+    descriptor=Descriptor(
+        cell=4, features=("texture", "oriented"), colour_features=("hues",), means=True
+    ),
     boosting=Boosting(subwindows=12, shrinkage=0.5, weight_floor=1e-3),
     soft=Soft(lost_positives=0.002, learners=(4, 12, 48), kept_negatives=2000, enough=3),
     mining=Mining(negatives=1200, scale_step=1.25, mirror=False, max_overlap=0.3),

@@ -7,14 +7,11 @@ import numpy as np
 
 from rcov.detect.detector import Detector
 from rcov.detect.pyramid import reduction
-from rcov.detect.settings import Search
 from rcov.errors import InputError
 from rcov.kernels.threads import serial_blas
 from rcov.training.one_class import Job, OneClass
-from rcov.training.samples import object_sizes
+from rcov.training.samples import fitted_search, object_sizes
 from rcov.training.views import Labelled, View, views_of
-
-SMALLEST, LARGEST = 0.75, 2.0  # the search's sizes, over those of the labelled objects
 
 
 def tuned_detector(photos: Sequence[Labelled], job: Job) -> Detector:
@@ -22,7 +19,8 @@ def tuned_detector(photos: Sequence[Labelled], job: Job) -> Detector:
     frame, classes = job.frame, classes_of(photos)
     sizes = sizes_by_class(photos)
     boxes = [frame.object_box(each) for each in sizes]
-    searches = [_search(job, each, box) for each, box in zip(sizes, boxes)]
+    cell = job.settings.descriptor.cell
+    searches = [fitted_search(job.search, frame, cell, *each) for each in zip(sizes, boxes)]
     first = min((s.min_height or 0) / (box[3] - box[1]) for s, box in zip(searches, boxes))
     members = []
     with serial_blas():
@@ -60,18 +58,3 @@ def _border(job: Job, views: Sequence[View]) -> int:
         for box in photo.boxes[: len(photo.boxes) - photo.ignored]
     ]
     return max(job.frame.border(overhangs), job.search.padding or 0)
-
-
-def _search(job: Job, sizes: np.ndarray, box: Sequence[float]) -> Search:
-    """With the sizes of the labelled objects, and a stride of about a tenth of the window."""
-    width, height, cell = box[2] - box[0], box[3] - box[1], job.settings.descriptor.cell
-    scales = np.sqrt(sizes.prod(1) / (width * height))
-    low = max(*np.quantile(scales, [0.02, 0.25]) * [SMALLEST, 0.45], 0.6)
-    stride = cell * max(round(job.frame.window.min() / 10 / cell), 1)
-    return replace(
-        job.search,
-        stride=max(job.search.stride, stride),
-        min_height=job.search.min_height or round(float(low * height), 1),
-        max_height=job.search.max_height
-        or round(float(max(scales.max(), low) * LARGEST * height), 1),
-    )

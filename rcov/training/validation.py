@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rcov.detect.grouping import Detections, overlaps
-from rcov.detect.scoring import FALSE, Curve, Truth, match
+from rcov.detect.scoring import FALSE, Curve, Truth, figures, match
 from rcov.errors import some
 
 PLATEAU = 0.02  # thresholds within this of the best F1 count as equally good
@@ -14,24 +14,39 @@ USUAL = 0.45  # about the best threshold on most sets
 SURE = 0.8  # a box of this probability is sure, however high the labelled ones score
 
 
-def best_threshold(curve: Curve) -> float:
+def best_threshold(curve: Curve, usual: float = USUAL) -> float:
     """Halfway from the usual one to the middle of those that give nearly the best F1."""
     if not len(curve.scores) or not curve.hits[-1]:
-        return USUAL
+        return usual
     good = np.flatnonzero(curve.f1 >= curve.f1.max() - PLATEAU)
     middle = (curve.scores[good[0]] + np.append(curve.scores, 0)[good[-1] + 1]) / 2
-    return round(float(middle + USUAL) / 2, 3)  # with so few objects, the middle is half chance
+    return round(float(middle + usual) / 2, 3)  # with so few objects, the middle is half chance
 
 
-def doubtful_labels(
-    found: Sequence[Detections], truths: Sequence[Truth], names: Sequence[str], threshold: float
+def quality(
+    found: Sequence[Detections],
+    truths: Sequence[Truth],
+    names: Sequence[str],
+    threshold: float,
+    sure: float = SURE,
+) -> dict[str, Any]:
+    doubts = _doubtful_labels(found, truths, names, threshold, sure)
+    return figures(found, truths, threshold) | doubts
+
+
+def _doubtful_labels(
+    found: Sequence[Detections],
+    truths: Sequence[Truth],
+    names: Sequence[str],
+    threshold: float,
+    sure: float,
 ) -> dict[str, list[str]]:
     """Photos with a sure detection that has no label, or a label where nothing at all is found."""
     matches = [match(*pair) for pair in zip(found, truths)]
     right = np.concatenate([each.scores[own >= 0] for each, own in zip(found, matches)])
     if np.sum(right > threshold) < 0.6 * sum(len(truth.boxes) for truth in truths):
         return {}  # the detector is then the likelier culprit
-    sure, missing, wrong = max(threshold, min(np.quantile(right, 0.2), SURE)), {}, {}
+    sure, missing, wrong = max(threshold, min(np.quantile(right, 0.2), sure)), {}, {}
     for name, each, truth, own in zip(names, found, truths, matches):
         table = overlaps(each.boxes, truth.boxes)
         if (
@@ -46,7 +61,7 @@ def doubtful_labels(
 
 def summary_lines(name: str, figures: dict[str, Any]) -> list[str]:
     if "ap50" not in figures:
-        return [f"{name}: not validated, since its objects are all in one photo"]
+        return [f"{name}: not validated, since its objects or its backgrounds are all in one photo"]
     lines = [
         "{}: on {objects} held-out objects, AP50 {ap50:.2f} and AP75 {ap75:.2f}; precision "
         "{precision:.2f} and recall {recall:.2f} at the threshold {threshold:.2f}".format(

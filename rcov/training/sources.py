@@ -1,0 +1,68 @@
+"""The user's photos and crops for one cascade, and their folds."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from rcov.detect.pyramid import shrunk
+from rcov.detect.settings import Search
+from rcov.kernels.resample import resize
+from rcov.training.job import Background, TrainingSet
+from rcov.training.samples import Frame, fitted_search, object_sizes, training_set
+
+FOLDS = 3
+Item = TypeVar("Item")
+Named = tuple[str, Background]
+
+
+def _parted(items: Sequence[Item], fold: int, folds: int) -> tuple[list[Item], list[Item]]:
+    """The rest, and the fold. Neighbours stay together, since they are often near copies."""
+    start, stop = (len(items) * k // folds for k in (fold, fold + 1))
+    return [*items[:start], *items[stop:]], [*items[start:stop]]
+
+
+def _spread(items: Sequence[Item], most: int) -> list[Item]:
+    return [items[k] for k in np.linspace(0, len(items), min(len(items), most), False, dtype=int)]
+
+
+class Sources(NamedTuple):
+    frame: Frame
+    mirror: bool
+    labelled: Sequence[Named]  # photos with objects
+    empty: Sequence[Named]
+    crops: Sequence[tuple[str, np.ndarray]]
+
+    def training_set(self) -> TrainingSet:
+        photos = [photo for _, photo in (*self.labelled, *self.empty)]
+        return training_set(photos, [crop for _, crop in self.crops], self.frame, self.mirror)
+
+    def search(self, given: Search, cell: int) -> Search:
+        """Crops may have been resized, so with them the objects' sizes are unknown."""
+        sizes = np.empty((0, 2)) if self.crops else object_sizes([p for _, p in self.labelled])
+        return fitted_search(given, self.frame, cell, sizes, self.frame.object_box())
+
+    @property
+    def folds(self) -> int:
+        """As many as can each have an object and a background."""
+        return min(FOLDS, max(len(self.labelled), min(len(self.empty), len(self.crops))))
+
+    def split(self, fold: int) -> tuple["Sources", "Sources"]:
+        """Without the fold, and the fold."""
+        rest, held = zip(*(_parted(each, fold, self.folds) for each in self[2:]))  # type: ignore[arg-type]
+        return Sources(self.frame, self.mirror, *rest), Sources(self.frame, self.mirror, *held)
+
+    def scenes(self, most: int, first: float, rng: np.random.Generator) -> list[Named]:
+        """Photos to search from the scale `first`, so many of each kind. A crop becomes one too."""
+        staged = [(name, self._staged(c, first, rng)) for name, c in _spread(self.crops, most)]
+        return [*_spread(self.labelled, most), *_spread(self.empty, most), *staged]
+
+    def _staged(self, crop: np.ndarray, first: float, rng: np.random.Generator) -> Background:
+        """Off the search's grid of places and sizes, as an object in a photo is."""
+        zoom, size = first * rng.uniform(1, 1.25), np.array(crop.shape[:0:-1])
+        (left, right), (top, bottom) = pads = rng.integers(4, 12, (2, 2))
+        wider = np.pad(crop, ((0, 0), (top, bottom), (left, right)), "edge")
+        box = np.reshape(self.frame.object_box(), (2, 2)) + (size - self.frame.window) / 2
+        read = partial(resize, wider, shrunk(wider.shape, 1 / zoom))
+        return Background(read, zoom * (box + pads[:, 0]).reshape(1, 4))

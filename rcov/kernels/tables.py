@@ -127,7 +127,9 @@ class Tabulator(NamedTuple):
         count = _list_windows(np.ascontiguousarray(wanted), ys.step // self.cell, table, positions)
         return Windows(self.channels, table, positions, count)
 
-    def of_patches(self, patches: np.ndarray, memory: np.ndarray | None = None) -> Windows:
+    def of_patches(
+        self, patches: Sequence[np.ndarray] | np.ndarray, memory: np.ndarray | None = None
+    ) -> Windows:
         """In `memory` if given. Otherwise they last until this thread's next call.
 
         A corner's sums lie together for all windows, so a subwindow is read as four streams.
@@ -135,7 +137,7 @@ class Tabulator(NamedTuple):
         shape = (self.cells[0] + 1, self.cells[1] + 1, len(patches), self.depth)
         own = memory is None
         sums = scratch("table", shape, np.int32) if own else np.ndarray(shape, np.int32, memory)
-        *outer, width = patches.shape[1:]
+        *outer, width = patches[0].shape
         wide = self._padded(self.cells[1]) + 2 * self.border
 
         def fill(span: slice) -> None:

@@ -14,7 +14,6 @@ from rcov.runner.provenance import code_digest
 from rcov.runner.recipes import WindowRecipe, flattened
 from rcov.runner.trials import Params
 from rcov.training.job import TrainingSet
-from rcov.training.kernel_passes import KernelPasses
 from rcov.training.loop import Stages
 from rcov.training.setup import Formulas, cascade_stages
 
@@ -113,6 +112,8 @@ class KernelLearning:
         pass
 
     def stages(self, data: TrainingSet, recipe: WindowRecipe) -> Stages:
+        from rcov.training.kernel_passes import KernelPasses  # only it needs scikit-learn
+
         return KernelPasses(data, recipe.mkl, recipe.mining.border or 0, recipe.seed)
 
     def test(self, model: Classifier, data: Benchmark, recipe: WindowRecipe) -> Evidence:

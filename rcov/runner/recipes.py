@@ -14,9 +14,6 @@ from rcov.datasets.custom import Custom
 from rcov.descriptors.charts import CHARTS
 from rcov.detect.settings import Search
 from rcov.errors import InputError
-from rcov.learn.matrix_methods import ESTIMATORS
-from rcov.learn.set_methods import METHODS
-from rcov.runner.set_features import descriptors_of
 from rcov.training.settings import (
     Count,
     Fraction,
@@ -122,14 +119,24 @@ class SetRecipe(Common):
 
     @property
     def known_methods(self) -> list[str]:
+        from rcov.learn.set_methods import METHODS  # window recipes do without scikit-learn
+
         return list(METHODS)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        from rcov.runner.set_features import descriptors_of
+
         _check_methods(self.methods, self.known_methods)
         for features in self.features:
             descriptors_of(features)
         return self
+
+
+def _estimators() -> list[str]:
+    from rcov.learn.matrix_methods import ESTIMATORS
+
+    return list(ESTIMATORS)
 
 
 class MatrixRecipe(Common):
@@ -141,13 +148,13 @@ class MatrixRecipe(Common):
 
     @property
     def known_methods(self) -> list[str]:
-        return list(dict.fromkeys([*ESTIMATORS, *self.variants]))
+        return list(dict.fromkeys([*_estimators(), *self.variants]))
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         _check_methods(self.methods, self.known_methods)
-        if any(str(self.estimator(method)[0]) not in ESTIMATORS for method in self.variants):
-            raise ValueError(f"each variant needs an estimator: one of {', '.join(ESTIMATORS)}")
+        if any(str(self.estimator(method)[0]) not in _estimators() for method in self.variants):
+            raise ValueError(f"each variant needs an estimator: one of {', '.join(_estimators())}")
         return self
 
     def estimator(self, method: str) -> tuple[str, dict[str, Any]]:

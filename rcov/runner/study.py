@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -13,14 +13,12 @@ from rcov.files import write_bytes
 from rcov.outputs import digest
 from rcov.reports.records import RECORD, Record
 from rcov.runner.cluster import run_on_cluster
-from rcov.runner.matrices import MatrixExperiment
 from rcov.runner.own import OwnExperiment
 from rcov.runner.progress import say
 from rcov.runner.provenance import git_commit
 from rcov.runner.publishing import Publisher, stored_results
 from rcov.runner.recipe_files import split_assignment, toml_value, with_values
-from rcov.runner.recipes import MatrixRecipe, Recipe, SetRecipe, WindowRecipe
-from rcov.runner.sets import SetExperiment
+from rcov.runner.recipes import MatrixRecipe, Recipe, SetRecipe
 from rcov.runner.tracking.runs import Run, connected, experiment_name
 from rcov.runner.tracking.store import tracking_uri
 from rcov.runner.tracking.trials import child_tags, log_report, log_trial
@@ -29,11 +27,19 @@ from rcov.runner.windows import WindowExperiment
 from rcov.runner.work import alone_in, remembered, workplace
 
 MAX_TRIALS = 10_000
-EXPERIMENTS: dict[type, Callable[[Path | None], Experiment]] = {
-    WindowRecipe: WindowExperiment,
-    SetRecipe: SetExperiment,
-    MatrixRecipe: MatrixExperiment,
-}
+
+
+def _kind_of(recipe: Recipe) -> type[Experiment]:
+    """The first two load scikit-learn, which costs a second and 60 MB."""
+    if isinstance(recipe, SetRecipe):
+        from rcov.runner.sets import SetExperiment
+
+        return SetExperiment
+    if isinstance(recipe, MatrixRecipe):
+        from rcov.runner.matrices import MatrixExperiment
+
+        return MatrixExperiment
+    return OwnExperiment if recipe.tuning else WindowExperiment
 
 
 @dataclass(frozen=True)
@@ -110,8 +116,7 @@ def run_study(
     out, uri, listed = out or Path("results") / recipe.name, tracking_uri(), recipe.methods
     if scheduler and not uri.startswith(("http://", "https://")):
         raise InputError("--scheduler needs MLFLOW_TRACKING_URI to name an `mlflow server`")
-    kind = OwnExperiment if getattr(recipe, "tuning", None) else EXPERIMENTS[type(recipe)]
-    experiment = kind(data and data.expanduser().resolve())
+    experiment = _kind_of(recipe)(data and data.expanduser().resolve())
     stored, wanted = stored_results(out), set(only or listed)
     earlier = [m for m in (stored.recipe["methods"] if stored else ()) if m in recipe.known_methods]
     recipe = with_values(recipe, {"methods": list(dict.fromkeys([*earlier, *listed, *only]))})

@@ -68,9 +68,8 @@ class _Boosted:
     ) -> Iterator[tuple[Learner, np.ndarray, np.ndarray]]:
         """Boost, and yield each learner with the scores of the positives and of the negatives."""
         settings, people = self._settings.boosting, len(self._positives)
-        patches = np.concatenate([self._positives, negatives])
-        windows, pool = self.layout.tables.of_patches(patches, self._memory), self._subwindows
-        counts = [people, len(negatives)]
+        windows = self.layout.tables.of_patches([*self._positives, *negatives], self._memory)
+        counts, pool = [people, len(negatives)], self._subwindows
         balance = people / len(negatives) if settings.balanced else 1
         priors = np.repeat([settings.positive_weight, balance], counts)
 

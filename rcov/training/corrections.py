@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +41,9 @@ class Trial(NamedTuple):
     photo: Background
     fold: int
     found: Candidates
+
+
+Drawn = list[tuple[Trial, np.ndarray]]  # with the boxes to learn from
 
 
 def best_overlaps(boxes: np.ndarray, photo: Background) -> tuple[np.ndarray, np.ndarray]:
@@ -101,20 +104,28 @@ def _ridge(x: np.ndarray, y: np.ndarray, folds: np.ndarray, count: int) -> np.nd
     centre, spread, size = some.mean(0), some.std(0), x.shape[1]
     spread = np.hypot(spread, np.median(spread))  # a feature that hardly varies is not blown up
 
-    def products(fold: int) -> np.ndarray:
-        z = np.hstack([x[folds == fold], y[folds == fold]], dtype=np.float32)
+    sums = np.empty((count, size + y.shape[1], size + y.shape[1]), np.float32)
+    gram = np.empty((size, size), np.float32)
+
+    def products(fold: int) -> None:
+        z = np.empty((len(rows := np.flatnonzero(folds == fold)), size + y.shape[1]), np.float32)
+        for span in spans(len(rows), 256):
+            z[span, :size], z[span, size:] = x[rows[span]], y[rows[span]]
         z[:, : size - 1] -= centre
         z[:, : size - 1] /= spread
-        return z.T @ z
+        np.matmul(z.T, z, out=sums[fold])
 
-    whole: Any = sum(sums := thread_map(products, range(count)))
+    thread_map(products, range(count))
 
     def solve(ridge: float, fold: int) -> tuple[float, np.ndarray]:
-        rest = whole[:size] - (sums[fold][:size] if fold < count > 1 else 0)
-        samples = max(rest[size - 1, size - 1], 1)
-        rest[np.diag_indices(size)] += np.append(np.full(size - 1, ridge * samples), 1e-3)
-        root = scipy.linalg.cho_factor(rest[:, :size].T, lower=True, check_finite=False)
-        weights = scipy.linalg.cho_solve(root, rest[:, size:], check_finite=False)
+        rest = [each[:size] for k, each in enumerate(sums) if k != fold or count == 1]
+        gram[:] = rest[0][:, :size]
+        for each in rest[1:]:
+            np.add(gram, each[:, :size], out=gram)
+        samples, targets = max(gram[-1, -1], 1), sum(each[:, size:] for each in rest)
+        gram[np.diag_indices(size)] += np.append(np.full(size - 1, ridge * samples), 1e-3)
+        root = scipy.linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+        weights = scipy.linalg.cho_solve(root, targets, check_finite=False)
         residual = np.vstack([weights, -np.eye(y.shape[1], dtype=np.float32)])
         return np.vdot(residual, sums[fold % count] @ residual), weights
 
@@ -143,6 +154,25 @@ class _Lessons(NamedTuple):
         return _ridge(self.x, verdicts, np.where(self.fits == self.fits, self.folds, -1), folds)
 
 
+def _rows(drawn: Drawn) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(np.cumsum([0, *(len(b) for _, b in drawn)]))]
+
+
+def _lessons(encoding: Encoding, grid: np.ndarray, drawn: Drawn) -> _Lessons:
+    """The rows are written in place, since they are most of a training's memory."""
+    rows, length = _rows(drawn), np.take(encoding.lengths, grid[:, 0]).sum() + 2
+    x = np.empty((rows[-1].stop, length), np.float32)
+
+    def lesson(index: int) -> tuple[np.ndarray, ...]:
+        (photo, fold, _), boxes = drawn[index]
+        (fits, objects), image = best_overlaps(boxes, photo), photo.read()
+        for span in spans(len(boxes), 64):
+            x[rows[index]][span] = described(encoding, grid, image, boxes[span])
+        return fits, moves(boxes, objects), np.full(len(boxes), fold)
+
+    return _Lessons(x, *map(np.concatenate, zip(*thread_map(lesson, range(len(drawn))))))
+
+
 def fit_refiners(
     trials: Sequence[Trial],
     maps: tuple[FeatureMap, ...],
@@ -163,20 +193,11 @@ def fit_refiners(
     shares, grid = np.clip(25 * counts[0], *SAMPLES) / np.maximum(counts, 1), _grid(layout)
     drawn = [(trial, boxes) for trial in trials if len(boxes := _samples(trial, shares, rng))]
 
-    def lesson(pair: tuple[Trial, np.ndarray]) -> _Lessons:
-        (photo, fold, _), boxes = pair
-        (fits, objects), image = best_overlaps(boxes, photo), photo.read()
-        rows = [described(encoding, grid, image, boxes[span]) for span in spans(len(boxes), 64)]
-        return _Lessons(np.vstack(rows), fits, moves(boxes, objects), np.full(len(boxes), fold))
-
-    def joined(parts: Sequence[_Lessons]) -> _Lessons:
-        return _Lessons(*map(np.concatenate, zip(*parts)))
-
-    first = thread_map(lesson, drawn)
-    movers = joined(first).movers(folds)
-    drawn = [(t, moved(boxes, each.x @ movers[t.fold])) for (t, boxes), each in zip(drawn, first)]
+    first = _lessons(encoding, grid, drawn)
+    movers, rows = first.movers(folds), _rows(drawn)
+    drawn = [(t, moved(b, first.x[own] @ movers[t.fold])) for (t, b), own in zip(drawn, rows)]
     del first
-    second = joined(thread_map(lesson, drawn))
+    second = _lessons(encoding, grid, drawn)
     every = np.dstack([movers, second.movers(folds), second.judges(folds)])
     return [
         Refiner(encoding, grid, weights, np.array([0.5, 6, -3]), np.eye(5, 4)) for weights in every

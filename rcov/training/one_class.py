@@ -5,6 +5,7 @@ sets the early rejection, teaches the steps, and gives the threshold and the rep
 last cascade is then trained on all photos, with the negatives that the others mined.
 """
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -136,16 +137,18 @@ class OneClass:
         return stages
 
     def _without(self, fold: int) -> Progress:
+        """With its share of the negatives that the last cascade will learn from."""
         data = self._data((self.folds != fold) | (not self.folds.any()))
-        *_, progress = Trainer(data, self._stages(data), self.job.seed).steps()
-        return progress
+        progress: Any = deque(Trainer(data, self._stages(data), self.job.seed).steps(), 1)[0]
+        share = (self.job.settings.soft or Soft()).kept_negatives // (self.folds.max() + 1) or 1
+        order = np.random.default_rng([self.job.seed, fold]).permutation(len(progress.negatives))
+        return progress._replace(negatives=progress.negatives[order[:share]])
 
     def _with_all(self, folded: Sequence[Progress]) -> Progress:
         """The last pass alone."""
-        stages, soft = self._stages(self._data(self.folds >= 0)), self.job.settings.soft or Soft()
+        stages = self._stages(self._data(self.folds >= 0))
         rng, past = np.random.default_rng(self.job.seed), (Level(0, 0),) * (len(stages.sizes) - 1)
         mined = np.concatenate([each.negatives for each in folded])
-        mined = mined[rng.permutation(len(mined))[: soft.kept_negatives]]
         return stages.fit(Progress(levels=past), mined, rng, lambda rounds: None)
 
     def _floors(self, cascades: Sequence[Cascade], length: int) -> np.ndarray:

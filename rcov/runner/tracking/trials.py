@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from matplotlib.colors import TABLEAU_COLORS
 
 from rcov.errors import InputError
 from rcov.evaluate.det import FPPW_GRID, Evidence
@@ -17,7 +16,10 @@ from rcov.runner.tracking.models import log_model
 from rcov.runner.tracking.runs import Run, connected
 from rcov.runner.tracking.store import tracking_uri
 
-COLOURS = [str(colour) for colour in TABLEAU_COLORS.values()]
+COLOURS = [  # Tableau's ten, as in the figures
+    *("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd"),
+    *("#8c564b", "#e377c2", "#7f7f7f", "#bcbd22", "#17becf"),
+]
 
 
 def child_tags(parent: str, key: str, number: int) -> dict[str, str]:

@@ -58,7 +58,7 @@ class Quoted(Settings):
 
 class WindowRecipe(Common, Training):
     dataset: Literal[
-        "inria", "inria-18x36", "daimler", "daimler-backgrounds", "synthetic", "custom"
+        "inria", "inria-tud", "inria-18x36", "daimler", "daimler-backgrounds", "synthetic", "custom"
     ]
     validation: bool = False
     synthetic_people: int = Field(800, ge=20, le=20_000)

@@ -8,6 +8,7 @@ from rcov.datasets.benchmark import Benchmark
 from rcov.datasets.custom import Custom, read_custom
 from rcov.datasets.inria import read_inria
 from rcov.datasets.synthetic import generate_synthetic
+from rcov.datasets.tud import with_side_views
 from rcov.runner.recipes import WindowRecipe, flattened
 from rcov.runner.trials import Params
 
@@ -55,6 +56,9 @@ class DataChoice(NamedTuple):
             "daimler": lambda: daimler.read_daimler(data, self.fold, self.colour),
             "daimler-backgrounds": lambda: daimler.read_daimler_backgrounds(data, self.colour),
             "inria": lambda: read_inria(data, self.validation, self.colour),
+            "inria-tud": lambda: with_side_views(
+                read_inria(data, self.validation, self.colour), data
+            ),
             "inria-18x36": lambda: daimler.at_daimler_size(
                 read_inria(data, self.validation, self.colour)
             ),

@@ -14,6 +14,7 @@ from rcov.datasets import sources
 from rcov.datasets.daimler import read_daimler_backgrounds
 from rcov.datasets.image_sets import read_eth80
 from rcov.datasets.inria import FOLDERS, SOURCE, read_inria
+from rcov.datasets.tud import with_side_views
 from rcov.errors import InputError
 
 
@@ -106,7 +107,8 @@ def test_a_named_folder_is_never_replaced_by_other_data(tmp_path):
             source(0).find(folder)
 
 
-def test_inria_in_the_official_layout_and_its_faults(tmp_path, rng):
+@pytest.fixture
+def root(tmp_path, rng):
     root = tmp_path / "INRIAPerson"
     for folder in FOLDERS:
         (root / folder).mkdir(parents=True)
@@ -114,6 +116,25 @@ def test_inria_in_the_official_layout_and_its_faults(tmp_path, rng):
             Image.fromarray(rng.integers(0, 255, (160, 96, 4), np.uint8)).save(
                 root / folder / f"{name}.png"
             )
+    return root
+
+
+def test_side_views_are_cut_as_inrias_people_are_and_join_only_the_training_set(root):
+    (folder := root.parent / "train-400").mkdir()
+    pixels = np.zeros((400, 500), np.uint8)
+    pixels[50:250, 300:340] = 200  # the left half of the box
+    Image.fromarray(pixels).save(folder / "a.png")
+    (folder / "train-400.idl").write_text('"a.png": (300, 50, 380, 250):302;\n' * 2)
+    inria = read_inria(root, colour=True)
+    both = with_side_views(inria, root.parent)
+    (*_, first, second), test = both.train.positives, both.test_positives
+    assert (len(both.train.positives), first.shape, test) == (5, (4, 160, 96), inria.test_positives)
+    rows, columns = np.nonzero(first[0] > 100)
+    assert (rows.min(), rows.max(), columns.min(), columns.max()) == (32, 127, 29, 47)
+    assert (second == first[..., ::-1]).all()
+
+
+def test_inria_in_the_official_layout_and_its_faults(tmp_path, root):
     (root / "train_64x128_H96").symlink_to("broken")
     before = read_inria(tmp_path)
     assert before.test_photos == ["crop1", "crop1", "crop2"]

@@ -65,10 +65,15 @@ def read_custom(own: Custom, cell: int, reach: int, colour: bool) -> Benchmark:
             raise InputError(f"{path}: smaller than the {width}x{height} window")
         return image
 
+    def as_saved(path: Path) -> Background:
+        size, box = np.array(image_size(path)), np.reshape(frame.object_box(), (2, 2))
+        box = box + (size - frame.window) / 2 if own.centred else box * size / frame.window
+        return Background(partial(to_planes, path, colour), box.reshape(1, 4))
+
     names = map(str, [*(photo.path for photo in photos), *scenes])
     every = [*zip(names, labelled + backgrounds(scenes, colour))]
     kinds = ([each for each in every if bool(len(each[1].objects)) == has] for has in (True, False))
-    crops = [*zip(map(str, files), thread_map(read_crop, files))]
+    crops = [*zip(map(str, files), map(as_saved, files), thread_map(read_crop, files))]
     sources = Sources(frame, own.mirror, next(kinds), next(kinds), crops)
     digest = fingerprint([*files, *scenes, *(part for photo in photos for part in photo[:3])])
     title = f"{Path(own.images or own.positives or '').resolve().name}, {width}x{height} window"

@@ -27,7 +27,7 @@ SOURCE = Source(
     fingerprint_of=lambda root: fingerprint(sorted(root.glob("*.png"))),
 )
 LINE = re.compile(r'"([^"/\\]+)": \((\d+), (\d+), (\d+), (\d+)\)')
-CROP, HEIGHT = np.array([96, 160]), 96  # as in INRIA's training set
+HEIGHT, WIDTH, PERSON = 160, 96, 96  # as in INRIA's training set
 
 
 def with_side_views(inria: Benchmark, data: Path | None) -> Benchmark:
@@ -41,9 +41,9 @@ def with_side_views(inria: Benchmark, data: Path | None) -> Benchmark:
     def cut(index: int) -> np.ndarray:
         name, *edges = lines[index]
         corners = np.array(edges, float).reshape(2, 2)
-        half = CROP / 2 * np.ptp(corners[:, 1]) / HEIGHT
+        half = np.array([WIDTH, HEIGHT]) / 2 * np.ptp(corners[:, 1]) / PERSON
         box = np.hstack([corners.mean(0) - half, corners.mean(0) + half])
-        crop = cut_out(to_planes(root / name, planes > 1), box[None], (planes, *CROP[::-1]))[0]
+        crop = cut_out(to_planes(root / name, planes > 1), box[None], (planes, HEIGHT, WIDTH))[0]
         return np.ascontiguousarray(crop[..., :: -1 if index % 2 else 1])
 
     people = [*inria.train.positives, *thread_map(cut, range(len(lines)))]

@@ -94,7 +94,8 @@ class WindowExperiment(Experiment):
             if data.sources:
                 model = _validated(trial, model, data.sources, work)
                 metrics |= {k: v for k, v in model.validation.items() if not isinstance(v, list)}
-                say("\n".join(notes := summary_lines(model.name, model.validation)))
+                notes = summary_lines(model.name, model.validation, bool(data.sources.crops))
+                say("\n".join(notes))
             about = f"{trial.method}, trained on {trial.title}"
             files[MODEL] = replace(model, search=model.searching(), description=about).to_bytes()
         if data.test_positives:

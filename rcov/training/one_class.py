@@ -21,18 +21,16 @@ from rcov.detect.search import NO_CANDIDATES, accepted_windows
 from rcov.detect.settings import Search
 from rcov.errors import InputError
 from rcov.kernels.threads import thread_map
-from rcov.training.augmentation import positive_patches
 from rcov.training.corrections import Trial, fit_refiners, fit_rescorer, second_looks
 from rcov.training.job import Background, Level, Progress, TrainingSet
 from rcov.training.loop import Trainer
 from rcov.training.samples import Frame
 from rcov.training.settings import Soft, Training, Tuning
 from rcov.training.setup import Formulas, cascade_stages, check_memory
-from rcov.training.thresholds import held_out_floors
+from rcov.training.thresholds import held_out_floors, held_out_traces
 from rcov.training.validation import best_threshold, quality
 from rcov.training.views import View
 
-LOST = 0.12  # the share of held-out objects' windows, several each, that early rejection may lose
 MINED, SEARCHED = 12e6, 30e6  # pixels over all scales: for each cascade, and for all the trials
 Keep = Callable[[str, Callable[[], Progress]], Progress]  # may store a result, under a name
 
@@ -155,9 +153,9 @@ class OneClass:
         augmentation, traces = self.job.settings.augmentation, []
         for fold, cascade in enumerate(cascades):
             if crops := self._positives(self.folds == fold):
-                patches = positive_patches(crops, cascade.layout, augmentation, self.job.seed)
-                traces.append(cascade.outputs(patches).cumsum(0))
-        return held_out_floors(traces, length, LOST)
+                traces.append(held_out_traces(cascade, crops, augmentation, self.job.seed))
+        highest = np.maximum(-0.6 - 0.15 * np.arange(length), -1.5)  # new photos differ more
+        return held_out_floors(traces, highest)
 
     def _trials(self, detectors: Sequence[Detector]) -> list[Trial]:
         def trial(index: int) -> Trial:

@@ -1,11 +1,11 @@
 """The user's photos and crops for one cascade, and their folds."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from rcov.detect.grouping import box_areas
 from rcov.detect.pyramid import shrunk
 from rcov.detect.settings import Search
 from rcov.kernels.resample import resize
@@ -32,16 +32,20 @@ class Sources(NamedTuple):
     mirror: bool
     labelled: Sequence[Named]  # photos with objects
     empty: Sequence[Named]
-    crops: Sequence[tuple[str, np.ndarray]]
+    crops: Sequence[tuple[str, Background, np.ndarray]]  # as saved, and as trained on
 
     def training_set(self) -> TrainingSet:
         photos = [photo for _, photo in (*self.labelled, *self.empty)]
-        return training_set(photos, [crop for _, crop in self.crops], self.frame, self.mirror)
+        return training_set(photos, [crop for *_, crop in self.crops], self.frame, self.mirror)
 
     def search(self, given: Search, cell: int) -> Search:
         """Crops may have been resized, so with them the objects' sizes are unknown."""
         sizes = np.empty((0, 2)) if self.crops else object_sizes([p for _, p in self.labelled])
         return fitted_search(given, self.frame, cell, sizes, self.frame.object_box())
+
+    @property
+    def objects(self) -> int:
+        return len(self.crops) + sum(len(photo.objects) for _, photo in self.labelled)
 
     @property
     def folds(self) -> int:
@@ -55,14 +59,18 @@ class Sources(NamedTuple):
 
     def scenes(self, most: int, first: float, rng: np.random.Generator) -> list[Named]:
         """Photos to search from the scale `first`, so many of each kind. A crop becomes one too."""
-        staged = [(name, self._staged(c, first, rng)) for name, c in _spread(self.crops, most)]
+        staged = [(name, self._staged(c, first, rng)) for name, c, _ in _spread(self.crops, most)]
         return [*_spread(self.labelled, most), *_spread(self.empty, most), *staged]
 
-    def _staged(self, crop: np.ndarray, first: float, rng: np.random.Generator) -> Background:
-        """Off the search's grid of places and sizes, as an object in a photo is."""
-        zoom, size = first * rng.uniform(1, 1.25), np.array(crop.shape[:0:-1])
-        (left, right), (top, bottom) = pads = rng.integers(4, 12, (2, 2))
-        wider = np.pad(crop, ((0, 0), (top, bottom), (left, right)), "edge")
-        box = np.reshape(self.frame.object_box(), (2, 2)) + (size - self.frame.window) / 2
-        read = partial(resize, wider, shrunk(wider.shape, 1 / zoom))
-        return Background(read, zoom * (box + pads[:, 0]).reshape(1, 4))
+    def _staged(self, crop: Background, first: float, rng: np.random.Generator) -> Background:
+        """As saved, in its own shape, but off the search's grid and no smaller than it starts."""
+        least = np.sqrt(box_areas(np.array(self.frame.object_box())) / box_areas(crop.objects[0]))
+        zoom = max(first * least, 1) * rng.uniform(1, 1.25)
+        pads = (np.ptp(crop.objects.reshape(2, 2), 0) * rng.uniform(0.1, 0.3, (2, 2))).astype(int)
+
+        def read() -> np.ndarray:
+            """Not with repeated edge pixels, which only the jittered positives had in training."""
+            wider = np.pad(crop.read(), ((0, 0), *pads.T[::-1]), "reflect")
+            return resize(wider, shrunk(wider.shape, 1 / zoom))
+
+        return Background(read, zoom * (crop.objects + np.tile(pads[0], 2)))

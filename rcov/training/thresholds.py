@@ -5,8 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rcov.detect.cascade import Cascade
+from rcov.kernels.threads import spans
 from rcov.learn.losses import probability
-from rcov.training.settings import Levels, Soft
+from rcov.training.augmentation import positive_patches
+from rcov.training.settings import Augmentation, Levels, Soft
+
+LOST = 0.12  # the share of held-out objects' windows, several each, that early rejection may lose
 
 
 def level_threshold(
@@ -37,13 +42,20 @@ def soft_thresholds(traces: np.ndarray, settings: Soft) -> np.ndarray:
     return np.array(thresholds)
 
 
-def held_out_floors(traces: Sequence[np.ndarray], length: int, lost: float) -> np.ndarray:
-    """A threshold for each of `length` learners, from running sums of objects not trained on.
+def held_out_traces(
+    cascade: Cascade, crops: Sequence[np.ndarray], settings: Augmentation, seed: int
+) -> np.ndarray:
+    """The running sums of objects that it was not trained on, of shape (learners, windows)."""
+    patches = positive_patches(crops, cascade.layout, settings, seed)
+    parts = (cascade.outputs(patches[span]) for span in spans(len(patches), 512))
+    return np.hstack([*parts]).cumsum(0)
 
-    It never rises, so together they lose about the share `lost` of such objects.
+
+def held_out_floors(traces: Sequence[np.ndarray], highest: np.ndarray) -> np.ndarray:
+    """A threshold for each learner, no more than its `highest`, from `held_out_traces`.
+
+    They follow the lowest sums so far, so together they lose about `LOST` of such objects.
     """
-    lowest = [
-        np.minimum.accumulate(sums)[np.minimum(range(length), len(sums) - 1)] for sums in traces
-    ]
-    highest = np.maximum(-0.6 - 0.15 * np.arange(length), -1.5)  # new photos differ more than folds
-    return (np.quantile(np.hstack(lowest), lost, axis=1) - 0.2).clip(-3, highest).astype("f4")
+    rows = np.arange(len(highest))
+    lowest = [np.minimum.accumulate(sums)[np.minimum(rows, len(sums) - 1)] for sums in traces]
+    return (np.quantile(np.hstack(lowest), LOST, axis=1) - 0.2).clip(-3, highest).astype("f4")

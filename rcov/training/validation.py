@@ -59,7 +59,7 @@ def _doubtful_labels(
     return {kind: sorted(own, key=own.__getitem__) for kind, own in both.items() if own}
 
 
-def summary_lines(name: str, figures: dict[str, Any]) -> list[str]:
+def summary_lines(name: str, figures: dict[str, Any], of_crops: bool = False) -> list[str]:
     if "ap50" not in figures:
         return [f"{name}: not validated, since its objects or its backgrounds are all in one photo"]
     lines = [
@@ -68,6 +68,8 @@ def summary_lines(name: str, figures: dict[str, Any]) -> list[str]:
             name, **figures
         )
     ]
+    if of_crops:
+        lines.append(f"{name}: crops are searched alone, so whole photos can score far lower")
     if figures["ap50"] < 0.6:
         lines.append(f"{name}: that is poor. Add photos, label every object, or split it by pose")
     for kind in ("may_lack_a_label", "may_have_a_wrong_label"):

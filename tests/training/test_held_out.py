@@ -12,6 +12,7 @@ from rcov.datasets.synthetic import scene
 from rcov.detect.scoring import Truth, figures
 from rcov.runner.recipe_files import load_recipe, with_values
 from rcov.runner.study import run_study
+from rcov.training.checkpoint import load_checkpoint
 from rcov.training.job import Background
 from rcov.training.samples import Frame
 from rcov.training.sources import Sources
@@ -91,3 +92,14 @@ def test_each_source_is_held_out_once_and_never_trained_on_then():
     splits = [[[*chain(*part[2:])] for part in sources.split(k)] for k in range(sources.folds)]
     assert all(sorted(rest + held) == sorted(named) for rest, held in splits)
     assert sorted(each for _, held in splits for each in held) == sorted(named)
+
+
+def test_early_rejection_is_lowered_for_held_out_objects_and_the_scores_stay(folders, rng):
+    for k in range(4):  # they are all in the first fold, and like nothing in the others
+        photo(rng, False)[0].crop((0, 0, 32, 32)).save(f"crops/{k:02}.png")
+    stored = trained(CROPS).thresholds
+    (path,) = Path("results").rglob("checkpoint.npz")
+    learned = load_checkpoint(path).classifier.thresholds
+    assert (stored <= learned).all()
+    assert stored[-2] < learned[-2]
+    assert stored[-1] == learned[-1]

@@ -72,9 +72,10 @@ def read_custom(own: Custom, cell: int, reach: int, colour: bool) -> Benchmark:
 
     names = map(str, [*(photo.path for photo in photos), *scenes])
     every = [*zip(names, labelled + backgrounds(scenes, colour))]
-    kinds = ([each for each in every if bool(len(each[1].objects)) == has] for has in (True, False))
+    occupied = [(name, photo) for name, photo in every if len(photo.objects)]
+    empty = [(name, photo) for name, photo in every if not len(photo.objects)]
     crops = [*zip(map(str, files), map(as_saved, files), thread_map(read_crop, files))]
-    sources = Sources(frame, own.mirror, next(kinds), next(kinds), crops)
+    sources = Sources(frame, own.mirror, occupied, empty, crops)
     digest = fingerprint([*files, *scenes, *(part for photo in photos for part in photo[:3])])
     title = f"{Path(own.images or own.positives or '').resolve().name}, {width}x{height} window"
     return Benchmark(title, digest, sources.training_set(), sources=sources)

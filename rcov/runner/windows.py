@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rcov.datasets.benchmark import Benchmark
-from rcov.detect.cascade import Cascade
 from rcov.detect.detector import Detector
 from rcov.errors import InputError
 from rcov.evaluate.det import Evidence
@@ -18,18 +17,15 @@ from rcov.outputs import digest
 from rcov.reports.rates import rate_column
 from rcov.reports.records import EVIDENCE, MODEL
 from rcov.runner.methods import Method, method_named
-from rcov.runner.progress import bar, say
+from rcov.runner.progress import say
 from rcov.runner.provenance import code_digest
 from rcov.runner.recipes import WindowRecipe, defaults_of, flattened
 from rcov.runner.trials import Experiment, OnStep, Outcome, Params, Phase, Trial
 from rcov.runner.window_data import DataChoice, folds
+from rcov.runner.window_training import starting_point, trained, training_metrics, with_validation
 from rcov.runner.work import remembered, workplace
 from rcov.training import setup
-from rcov.training.checkpoint import load_checkpoint, save_checkpoint
-from rcov.training.held_out import validated
-from rcov.training.job import Progress, TrainingSet
-from rcov.training.loop import Stages, Trainer
-from rcov.training.sources import Sources
+from rcov.training.job import Progress
 from rcov.training.validation import summary_lines
 
 
@@ -71,7 +67,7 @@ class WindowExperiment(Experiment):
         recipe, method, choice = trial.job
         method.check(train := self._load(choice).train)
         if stages := method.stages(train, recipe):
-            _starting_point(recipe, stages)
+            starting_point(recipe, stages)
 
     def check_memory(self, trial: Trial[Job]) -> None:
         recipe, method, choice = trial.job
@@ -84,15 +80,16 @@ class WindowExperiment(Experiment):
         trial.check_data(data.fingerprint)
         progress, metrics, files, notes = Progress(), {}, {}, []
         if stages := method.stages(data.train, recipe):
-            start, path = _starting_point(recipe, stages), work / "checkpoint.npz"
-            progress = _trained(trial.name, recipe.seed, data.train, stages, path, start, on_step)
+            start, path = starting_point(recipe, stages), work / "checkpoint.npz"
+            progress = trained(trial.name, recipe.seed, data.train, stages, path, start, on_step)
             del stages  # and its tables
-            metrics, border = _training_metrics(progress, data), recipe.mining.border or 0
+            metrics, border = training_metrics(progress, data), recipe.mining.border or 0
             model = Detector(
                 progress.classifier, data.train.object_box, recipe.search, border=border
             )
             if data.sources:
-                model = _validated(trial, model, data.sources, work)
+                with workplace(work, trial.testing) as held:
+                    model = with_validation(model, trial.name, recipe, method, data.sources, held)
                 metrics |= {k: v for k, v in model.validation.items() if not isinstance(v, list)}
                 notes = summary_lines(model.name, model.validation, bool(data.sources.crops))
                 say("\n".join(notes))
@@ -146,76 +143,6 @@ def _other_params(job: Job, data: Benchmark) -> Params:
     search = flattened({"search": asdict(recipe.search)}) if method.settings(recipe) else {}
     targets = {"evaluation.fppw": list(recipe.evaluation.fppw)} if data.test_positives else {}
     return method.names(recipe) | choice.params() | search | targets
-
-
-def _starting_point(recipe: WindowRecipe, stages: Stages) -> Progress | None:
-    """The checkpoint that the recipe says to carry on from."""
-    progress = load_checkpoint(Path(recipe.resume)) if recipe.resume else None
-    if progress and not stages.can_follow(progress.classifier):
-        raise InputError(f"{recipe.resume}: made with another window, descriptor, chart or method")
-    return progress
-
-
-def _validated(trial: Trial[Job], model: Detector, sources: Sources, work: Path) -> Detector:
-    """The folds start afresh, since a checkpoint that is resumed has seen them."""
-    recipe, method, _ = trial.job
-
-    def train(fold: int, data: TrainingSet) -> Any:
-        name, stages = f"{trial.name} without fold {fold + 1}", method.stages(data, recipe)
-        assert stages
-        return _trained(name, recipe.seed, data, stages, folder / f"fold-{fold}.npz").classifier
-
-    search = sources.search(recipe.search, recipe.descriptor.cell)
-    with workplace(work, trial.testing) as folder:
-        return validated(replace(model, search=search), sources, train, recipe.seed)
-
-
-def _trained(
-    name: str,
-    seed: int,
-    data: TrainingSet,
-    stages: Stages,
-    checkpoint: Path,
-    start: Progress | None = None,
-    on_step: OnStep = lambda step, figures: None,
-) -> Progress:
-    progress, steps = load_checkpoint(checkpoint) or start or Progress(), len(stages.sizes)
-    if progress.ended or (done := len(progress.levels)) >= steps:
-        say(f"{name}: already trained")
-        return progress
-    setup.check_memory(stages)
-    with bar(name, steps, done) as show:
-        trainer = Trainer(data, stages, seed)
-        gigabytes, seconds = (
-            (stages.memory() + setup.OVERHEAD) / 1e9,
-            stages.seconds(trainer.pool_size),
-        )
-        say(
-            f"{name}: {len(data.positives):,} positives and {trainer.pool_size:,} background "
-            f"windows; about {gigabytes:.1f} GB of memory and up to {seconds / 60:.0f} min"
-        )
-        if done:
-            say(f"{name}: resuming after {stages.step_name} {done}")
-        for progress in trainer.steps(progress, show):  # noqa: B020
-            save_checkpoint(checkpoint, progress)
-            done, last = len(progress.levels), progress.levels[-1]
-            on_step(done, last.figures())
-            if progress.ended:
-                say(f"{name}: training ends early: {progress.ended}")
-            else:
-                say(f"{name} {stages.step_name} {done}/{steps}: {last}")
-    return progress
-
-
-def _training_metrics(progress: Progress, data: Benchmark) -> dict[str, float]:
-    model, levels = progress.classifier, progress.levels
-    metrics: dict[str, float] = {"train_positives": len(data.train.positives)}
-    seconds = {"train_seconds": sum(level.seconds for level in levels)}
-    if not isinstance(model, Cascade):
-        return metrics | seconds
-    each = sum(level.boosting_seconds for level in levels) / sum(level.learners for level in levels)
-    sizes = {"levels": model.stages, "learners": len(model.functions)}
-    return metrics | sizes | seconds | {"round_seconds": each}
 
 
 def _test(trial: Trial[Job], data: Benchmark, progress: Progress, path: Path) -> dict[str, float]:

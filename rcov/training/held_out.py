@@ -68,12 +68,12 @@ def validated(model: Detector, sources: Sources, train: Train, seed: int) -> Det
     """The model with its figures, and with a threshold unless it has one."""
     rng, folds = np.random.default_rng(seed), _folds(sources, train)
     cascades, held = [*(cascade for cascade, _ in folds), model.classifier], [s for _, s in folds]
-    if folds and getattr(model.classifier, "soft", False):
+    if (is_soft := getattr(model.classifier, "soft", False)) and folds:
         cascades = [*_loosened(cascades, held)]
     models = [replace(model, classifier=each) for each in cascades]
     searched = (_searched(*each, rng) for each in zip(models, held or [sources]))
     found, truths, names = zip(*chain(*searched))
-    threshold = model.search.threshold or best_threshold(curve(found, truths), USUAL)
+    threshold = model.search.threshold or best_threshold(curve(found, truths), USUAL * is_soft)
     figures = quality(found, truths, names, threshold, np.inf) if folds else {}
     search = replace(model.search, threshold=threshold)
     return replace(models[-1], search=search, validation={"threshold": threshold} | figures)

@@ -15,12 +15,13 @@ SURE = 0.8  # a box of this probability is sure, however high the labelled ones 
 
 
 def best_threshold(curve: Curve, usual: float = USUAL) -> float:
-    """Halfway from the usual one to the middle of those that give nearly the best F1."""
+    """Halfway from the usual one, unless 0, to the middle of those that give nearly the best F1."""
     if not len(curve.scores) or not curve.hits[-1]:
         return usual
     good = np.flatnonzero(curve.f1 >= curve.f1.max() - PLATEAU)
     middle = (curve.scores[good[0]] + np.append(curve.scores, 0)[good[-1] + 1]) / 2
-    return round(float(middle + usual) / 2, 3)  # with so few objects, the middle is half chance
+    drawn = (middle + usual) / 2 if usual else middle  # with few objects, the middle is half chance
+    return round(float(drawn), 3)
 
 
 def quality(

@@ -59,6 +59,14 @@ def test_the_stored_threshold_and_figures_hold_on_new_photos(folders, rng, own):
     assert "on 12 held-out objects" in Path("results/custom/report.md").read_text()
 
 
+@pytest.mark.parametrize("method", ["mean-tangent", "mkl"])
+def test_the_papers_methods_are_validated_too(folders, method):
+    values = {"dataset": "custom", "custom": CROPS, "methods": [method]}
+    model = Detector.load(run_study(with_values(load_recipe("tiny.toml"), values)) / "model.npz")
+    assert model.search.threshold == model.validation["threshold"] > 0
+    assert min(model.validation["precision"], model.validation["recall"]) > 0.5
+
+
 def test_a_wrong_crop_and_a_background_with_the_object_are_named(folders, rng):
     photo(rng, False)[0].crop((0, 0, 32, 32)).save("crops/wrong.png")
     photo(rng)[0].save("scenes/occupied.png")

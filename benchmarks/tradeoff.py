@@ -12,7 +12,7 @@ from rcov.reports.text import figure_files, new_figure
 RESULTS = Path("results")
 RUNS = {
     "fast": ("fast-tud", 0),
-    "accurate": ("accurate", 0),
+    "accurate": ("accurate-tud", 0),
     "paper": ("paper", 0),
     "opencv-hog": ("inria", -1),
 }

@@ -15,7 +15,7 @@ import requests
 from support import free_port
 
 from rcov.errors import InputError
-from rcov.runner import windows
+from rcov.runner import window_training
 from rcov.runner.recipe_files import load_recipe
 from rcov.runner.study import run_study
 
@@ -114,10 +114,10 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(server):
 
 
 def test_losing_the_tracking_server_stops_clearly_and_loses_no_level(server, monkeypatch, capsys):
-    recipe, save = load_recipe("tiny.toml", ["methods=[hog]"]), windows.save_checkpoint
+    recipe, save = load_recipe("tiny.toml", ["methods=[hog]"]), window_training.save_checkpoint
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     with server() as child, monkeypatch.context() as patch:
-        patch.setattr(windows, "save_checkpoint", lambda *args: (save(*args), kill(child)))
+        patch.setattr(window_training, "save_checkpoint", lambda *args: (save(*args), kill(child)))
         with pytest.raises(InputError, match="the same command carries on"):
             run_study(recipe)
     with server():

@@ -21,7 +21,7 @@ from rcov import Detector
 from rcov.errors import InputError
 from rcov.outputs import Outputs
 from rcov.reports.folders import rebuild_report
-from rcov.runner import provenance, windows
+from rcov.runner import provenance, window_training
 from rcov.runner.recipe_files import SHIPPED, load_recipe
 from rcov.runner.study import plan, run_study
 from rcov.runner.tracking.importing import import_results
@@ -113,7 +113,7 @@ def test_methods_run_alone_join_up_and_no_row_is_lost(project, monkeypatch):
     out = run("methods=[mean-tangent]")
     assert methods(out) == ["mean-tangent", "hog"]
     with monkeypatch.context() as patch:
-        patch.delattr(windows, "Trainer")
+        patch.delattr(window_training, "Trainer")
         before = model_bytes(run())
     for change in ("boosting.ridge=0.5", "synthetic_people=50"):
         with pytest.raises(InputError, match=r"rows for hog .* would be lost"):
@@ -150,10 +150,10 @@ def test_an_edited_report_and_another_recipes_folder_are_refused(project):
 
 def test_what_only_reports_or_tests_never_retrains(project, monkeypatch):
     out = run("methods=[mean-tangent, mkl]")
-    monkeypatch.delattr(windows, "Trainer")
+    monkeypatch.delattr(window_training, "Trainer")
     tested = pd.read_csv(run("methods=[mean-tangent, mkl]", "evaluation.stride=16") / "summary.csv")
     assert tested["test_windows"][0] < pd.read_csv(out / "earlier/1/summary.csv")["test_windows"][0]
-    monkeypatch.delattr(windows, "_test")
+    monkeypatch.delattr(window_training, "_test")
     unused = ["search.threshold=0.7", "evaluation.fppw=[0.2]", "augmentation.shift=9"]
     run("methods=[mean-tangent, mkl]", *unused)
     assert Detector.load(out / "models/mkl.npz").search.threshold == 0.7

@@ -73,4 +73,7 @@ class Sources(NamedTuple):
             wider = np.pad(crop.read(), ((0, 0), *pads.T[::-1]), "reflect")
             return resize(wider, shrunk(wider.shape, 1 / zoom))
 
-        return Background(read, zoom * (crop.objects + np.tile(pads[0], 2)))
+        x1, y1, x2, y2 = box = zoom * (crop.objects[0] + np.tile(pads[0], 2))
+        far = 1e6  # what lies around the object has no labels, and is ignored
+        around = [[0, 0, x1, far], [x2, 0, far, far], [0, 0, far, y1], [0, y2, far, far]]
+        return Background(read, box[None], np.array(around))

@@ -21,7 +21,7 @@ from rcov import Detector
 from rcov.errors import InputError
 from rcov.outputs import Outputs
 from rcov.reports.folders import rebuild_report
-from rcov.runner import provenance, window_training
+from rcov.runner import provenance, window_training, windows
 from rcov.runner.recipe_files import SHIPPED, load_recipe
 from rcov.runner.study import plan, run_study
 from rcov.runner.tracking.importing import import_results
@@ -153,7 +153,7 @@ def test_what_only_reports_or_tests_never_retrains(project, monkeypatch):
     monkeypatch.delattr(window_training, "Trainer")
     tested = pd.read_csv(run("methods=[mean-tangent, mkl]", "evaluation.stride=16") / "summary.csv")
     assert tested["test_windows"][0] < pd.read_csv(out / "earlier/1/summary.csv")["test_windows"][0]
-    monkeypatch.delattr(window_training, "_test")
+    monkeypatch.delattr(windows, "_test")
     unused = ["search.threshold=0.7", "evaluation.fppw=[0.2]", "augmentation.shift=9"]
     run("methods=[mean-tangent, mkl]", *unused)
     assert Detector.load(out / "models/mkl.npz").search.threshold == 0.7

@@ -75,6 +75,14 @@ def test_a_wrong_crop_and_a_background_with_the_object_are_named(folders, rng):
     assert Path(doubts["may_lack_a_label"][0]).name == "occupied.png"
 
 
+def test_an_object_beside_a_centred_crops_own_is_no_false_box(folders):
+    for path in Path("crops").iterdir():
+        Image.fromarray(np.tile(np.array(Image.open(path)), (1, 3, 1))).save(path)
+    figures = trained(CROPS | {"centred": True, "window": [32, 32]}).validation
+    assert figures["precision"] > 0.5  # a third, if its two neighbours counted
+    assert "may_lack_a_label" not in figures
+
+
 def test_a_given_threshold_is_kept_and_trains_nothing_again(folders):
     trained(CROPS)
     cascades = {path: path.stat().st_mtime_ns for path in Path("results").rglob("fold-*.npz")}

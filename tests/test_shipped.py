@@ -63,10 +63,10 @@ def test_depth_changes_no_box(data):
     assert len(expected) == 3
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_real_people_are_accepted(name, data):
+@pytest.mark.parametrize(("name", "least"), [("paper", 0.85), ("fast", 0.9), ("accurate", 0.9)])
+def test_real_people_are_accepted(name, least, data):
     crops = list_images(SOURCE.find(data) / "70X134H96/Test/pos")[::5]
-    assert (Detector.load(name).score_windows(crops) > 0).mean() > 0.85
+    assert (Detector.load(name).score_windows(crops) > 0).mean() > least
 
 
 @pytest.mark.parametrize("name", MODELS)

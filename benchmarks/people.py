@@ -21,7 +21,7 @@ from benchmarks.timing import best_time, machine
 from rcov.datasets.benchmark import Benchmark, backgrounds
 from rcov.datasets.inria import read_inria
 from rcov.datasets.labels import read_labelled
-from rcov.descriptors.images import to_planes
+from rcov.descriptors.images import from_planes, to_planes
 from rcov.detect.detector import Detector
 from rcov.detect.grouping import Detections, shared_areas
 from rcov.detect.scoring import Truth, curve, ignoring_under, tall_enough
@@ -60,10 +60,6 @@ def under(condition: str, images: Sequence[np.ndarray]) -> list[np.ndarray]:
     return [CONDITIONS[condition](planes, rng) for planes in images]
 
 
-def rgb(planes: np.ndarray) -> np.ndarray:
-    return np.dstack(planes[1:])
-
-
 @dataclass(frozen=True, eq=False)
 class Photos:
     name: str
@@ -83,7 +79,8 @@ class Photos:
         return 100 * curve(counted, self.truths, opencv.ASPECT).log_average_miss_rate()
 
     def missed_by(self, find: Find, condition: str = "Clean") -> float:
-        return self.missed([find(rgb(each), self.first) for each in under(condition, self.images)])
+        images = map(from_planes, under(condition, self.images))
+        return self.missed([find(image, self.first) for image in images])
 
 
 @cache
@@ -123,7 +120,7 @@ def window_rows(models: dict[str, Detector], inria: Benchmark) -> Iterator[dict[
 
 def stray_scores(model: Detector, images: Sequence[np.ndarray], truths: Sequence[Truth]) -> Any:
     """Of the boxes that touch no label, best first."""
-    found = thread_map(lambda planes: model.detect(rgb(planes), threshold=0), images)
+    found = thread_map(lambda planes: model.detect(from_planes(planes), threshold=0), images)
     alone = (
         scores[~shared_areas(boxes[:, None], np.vstack(truth)).any(1)]
         for (boxes, scores), truth in zip(found, truths)

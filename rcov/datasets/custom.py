@@ -51,7 +51,8 @@ def read_custom(own: Custom, cell: int, reach: int, colour: bool) -> Benchmark:
     if not (photos or (files and scenes)):
         raise InputError("give --images with labels, or --positives and --backgrounds")
     labelled = [Background(partial(to_planes, p.path, colour), p.boxes, p.ignored) for p in photos]
-    sizes = object_sizes(labelled, [*map(image_size, files)])
+    crop_sizes = {path: image_size(path) for path in files}
+    sizes = object_sizes(labelled, [*crop_sizes.values()])
     margin = own.margin if own.margin is not None else 0.0 if files else MARGIN
     frame = Frame.fitting(sizes, margin, cell, reach)
     frame = frame._replace(window=np.array(own.window or frame.window))
@@ -66,7 +67,7 @@ def read_custom(own: Custom, cell: int, reach: int, colour: bool) -> Benchmark:
         return image
 
     def as_saved(path: Path) -> Background:
-        size, box = np.array(image_size(path)), np.reshape(frame.object_box(), (2, 2))
+        size, box = np.array(crop_sizes[path]), np.reshape(frame.object_box(), (2, 2))
         box = box + (size - frame.window) / 2 if own.centred else box * size / frame.window
         return Background(partial(to_planes, path, colour), box.reshape(1, 4))
 

@@ -109,6 +109,11 @@ def to_planes(image: Any, colour: bool = False) -> np.ndarray:
     return np.stack([to_grey(rgb), *np.moveaxis(rgb, -1, 0)])
 
 
+def from_planes(planes: np.ndarray) -> np.ndarray:
+    """The inverse of `to_planes`: a grey or an RGB view."""
+    return planes[0] if len(planes) == 1 else np.moveaxis(planes[1:], 0, -1)
+
+
 def _converted(image: Any, mode: str) -> np.ndarray:
     if isinstance(image, str | Path):
         return read_image(image, mode)

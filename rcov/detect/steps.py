@@ -100,6 +100,10 @@ def described(
     return np.column_stack([vectors.T, shapes, np.ones_like(shapes)])
 
 
+def described_length(encoding: Encoding, subwindows: np.ndarray) -> int:
+    return int(np.take(encoding.lengths, subwindows[:, 0]).sum()) + 2
+
+
 class Looked(NamedTuple):
     found: Candidates  # where the scan puts them
     moves: np.ndarray  # from there to where the looks do
@@ -119,7 +123,7 @@ class Refiner:
 
     def check(self) -> None:
         self.encoding.layout.check(self.subwindows)
-        length = np.take(self.encoding.lengths, self.subwindows[:, 0]).sum() + 2
+        length = described_length(self.encoding, self.subwindows)
         _check((self.weights, (length, 9)), (self.blend, (3,)), (self.trust, (5, 4)))
         if self.looks not in range(1, 10) or self.encoding.base_size:
             raise ValueError("its refiner cannot be used")

@@ -23,7 +23,7 @@ from rcov.training.one_class import Job
 from rcov.training.own import check_colour, frame_for
 from rcov.training.settings import Tuning
 from rcov.training.tuned import classes_of, tuned_detector
-from rcov.training.validation import summary_lines
+from rcov.training.validation import numbers, summary_lines
 
 
 class Order(NamedTuple):
@@ -91,8 +91,7 @@ class OwnExperiment(Experiment):
             model = tuned_detector(photos, replace(job, keep=partial(keep, show)))
         metrics, notes = {"train_seconds": time.perf_counter() - began}, []
         for k, member in enumerate(model.members):
-            numbers = {n: v for n, v in member.validation.items() if not isinstance(v, list)}
-            metrics |= {f"class{k}/{name}": value for name, value in numbers.items()}
+            metrics |= {f"class{k}/{name}": v for name, v in numbers(member.validation).items()}
             notes += summary_lines(member.name, member.validation)
         say("\n".join(notes))
         about = f"{trial.method}, trained on {trial.title}"

@@ -26,7 +26,7 @@ from rcov.runner.window_training import starting_point, trained, training_metric
 from rcov.runner.work import remembered, workplace
 from rcov.training import setup
 from rcov.training.job import Progress
-from rcov.training.validation import summary_lines
+from rcov.training.validation import numbers, summary_lines
 
 
 class Job(NamedTuple):
@@ -90,7 +90,7 @@ class WindowExperiment(Experiment):
             if data.sources:
                 with workplace(work, trial.testing) as held:
                     model = with_validation(model, trial.name, recipe, method, data.sources, held)
-                metrics |= {k: v for k, v in model.validation.items() if not isinstance(v, list)}
+                metrics |= numbers(model.validation)
                 notes = summary_lines(model.name, model.validation, bool(data.sources.crops))
                 say("\n".join(notes))
             about = f"{trial.method}, trained on {trial.title}"

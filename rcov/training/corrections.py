@@ -20,6 +20,7 @@ from rcov.detect.steps import (
     Rescorer,
     clustered,
     described,
+    described_length,
     log_odds,
     moved,
     moves,
@@ -160,8 +161,8 @@ def _rows(drawn: Drawn) -> list[slice]:
 
 def _lessons(encoding: Encoding, grid: np.ndarray, drawn: Drawn) -> _Lessons:
     """The rows are written in place, since they are most of a training's memory."""
-    rows, length = _rows(drawn), np.take(encoding.lengths, grid[:, 0]).sum() + 2
-    x = np.empty((rows[-1].stop, length), np.float32)
+    rows = _rows(drawn)
+    x = np.empty((rows[-1].stop, described_length(encoding, grid)), np.float32)
 
     def lesson(index: int) -> tuple[np.ndarray, ...]:
         (photo, fold, _), boxes = drawn[index]

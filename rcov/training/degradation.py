@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageFilter
 
-from rcov.descriptors.images import to_planes
+from rcov.descriptors.images import from_planes, to_planes
 
 
 @cache
@@ -31,7 +31,7 @@ def degraded(
 ) -> np.ndarray:
     """In a camera's order: the lens, the exposure, the sensor's noise, and JPEG."""
     is_grey = len(planes) == 1
-    image = Image.fromarray(planes[0] if is_grey else np.moveaxis(planes[1:], 0, -1))
+    image = Image.fromarray(from_planes(planes))
     if blur:
         image = image.filter(ImageFilter.GaussianBlur(blur))
     if sigma or brightness != 1:

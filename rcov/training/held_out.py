@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rcov.descriptors.images import from_planes
 from rcov.detect.cascade import Cascade
 from rcov.detect.detector import Detector
 from rcov.detect.grouping import Detections
@@ -29,9 +30,8 @@ Searched = list[tuple[Detections, Truth, str]]
 
 def _searched(model: Detector, sources: Sources, rng: np.random.Generator) -> Searched:
     def search(scene: Named) -> tuple[Detections, Truth, str]:
-        planes = scene[1].read()
-        image = np.moveaxis(planes[1:], 0, -1) if len(planes) > 1 else planes[0]
-        return model.detect(image, threshold=0), Truth(*scene[1][1:]), scene[0]
+        name, (read, objects, ignored) = scene
+        return model.detect(from_planes(read()), threshold=0), Truth(objects, ignored), name
 
     return thread_map(search, sources.scenes(MOST, model.quarry().scales[0], rng))
 

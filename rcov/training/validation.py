@@ -60,6 +60,11 @@ def _doubtful_labels(
     return {kind: sorted(own, key=own.__getitem__) for kind, own in both.items() if own}
 
 
+def numbers(validation: dict[str, Any]) -> dict[str, float]:
+    """Without the lists of doubtful files."""
+    return {name: value for name, value in validation.items() if not isinstance(value, list)}
+
+
 def summary_lines(name: str, figures: dict[str, Any], of_crops: bool = False) -> list[str]:
     if "ap50" not in figures:
         return [f"{name}: not validated, since its objects or its backgrounds are all in one photo"]
